@@ -1,0 +1,1 @@
+//! Shapes defined by signed distance fields.
