@@ -4,8 +4,14 @@ mod asset;
 mod compiled;
 pub mod ir;
 mod lang;
+mod mesh;
 pub mod ops;
 mod parameters;
+mod picking;
+mod prune;
+mod query;
+mod shape;
+mod trace;
 pub mod wgsl;
 
 use bevy::prelude::*;
@@ -14,8 +20,12 @@ pub use self::{
     asset::{Sdf, SdfAssetPlugin},
     compiled::{Compiled, Parameter, ParameterValue},
     lang::{Diagnostic, Diagnostics, Location, Sources, compile, limits},
+    mesh::{MeshError, MeshOptions},
     ops::Operators,
     parameters::{ParameterError, SdfClock, SdfParameters},
+    query::{SdfHit, SdfQuery},
+    shape::SdfShape,
+    trace::{ProbeError, ProbeView, SdfProbe},
 };
 
 /// Loads and draws shapes.
@@ -24,7 +34,7 @@ pub struct SdfPlugin;
 
 impl Plugin for SdfPlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins(SdfAssetPlugin);
+        app.add_plugins((SdfAssetPlugin, shape::build, picking::build, trace::build));
     }
 }
 

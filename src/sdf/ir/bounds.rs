@@ -9,7 +9,7 @@ use bevy::math::{
     bounding::{Aabb3d, BoundingVolume},
 };
 
-use super::{Evaluator, Id, Op, Program, Uniforms};
+use super::{Evaluator, Id, Op, Program, Span, Uniforms};
 use crate::sdf::with_stack;
 
 /// How far from the origin the search starts.
@@ -34,14 +34,20 @@ impl Program {
     /// A box that holds every point where the distance is at most 0, or `None` if there is no
     /// such point. An unbounded side is infinite.
     pub fn bounds(&self, uniforms: Uniforms) -> Option<Aabb3d> {
-        let mut everywhere = Evaluator::new(self, uniforms);
+        self.bounds_within([uniforms; 2], Parts::All)
+    }
+
+    /// As [`bounds`](Self::bounds), for all the uniforms in a span.
+    pub(crate) fn bounds_within(&self, uniforms: Span, parts: Parts) -> Option<Aabb3d> {
+        let mut everywhere = Evaluator::within(self, uniforms);
         everywhere.interval(EVERYWHERE);
         let whole = Piece {
             value: self.distance,
             negated: false,
             level: 0.0,
         };
-        let found = Tree::new(self, uniforms, everywhere).cover(whole, NOWHERE);
+        let tree = Tree::new(self, uniforms, everywhere);
+        let found = tree.cover(whole, NOWHERE, parts);
         let open = |side: Vec3A, sign: f32| {
             let far = (side * sign).cmpgt(Vec3A::splat(UNBOUNDED));
             Vec3A::select(far, Vec3A::INFINITY * sign, side)
@@ -51,6 +57,13 @@ impl Program {
             max: open(found.max, 1.0),
         })
     }
+}
+
+/// Which of the pieces that a shape is a union of count towards its bounds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Parts {
+    All,
+    Bounded,
 }
 
 /// The points where a value, or its negation, is at most `level`.
@@ -64,7 +77,7 @@ struct Piece {
 /// The booleans at the top of a program.
 struct Tree<'a> {
     program: &'a Program,
-    uniforms: Uniforms<'a>,
+    uniforms: Span<'a>,
     /// Has the range of every value over all space.
     everywhere: Evaluator<'a>,
     /// How many booleans are below each value.
@@ -74,7 +87,7 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn new(program: &'a Program, uniforms: Uniforms<'a>, everywhere: Evaluator<'a>) -> Self {
+    fn new(program: &'a Program, uniforms: Span<'a>, everywhere: Evaluator<'a>) -> Self {
         let mut booleans = vec![0_u32; program.insts.len()];
         let mut dips = vec![0.0_f32; program.insts.len()];
         for (index, inst) in program.insts.iter().enumerate() {
@@ -101,7 +114,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Grows `known` until it holds `piece`.
-    fn cover(&self, piece: Piece, known: Aabb3d) -> Aabb3d {
+    fn cover(&self, piece: Piece, known: Aabb3d, parts: Parts) -> Aabb3d {
         let pieces = self.split_unions(piece);
         // In a scattered order few pieces stick out of the box so far, and the rest cost little.
         let mut order: Vec<usize> = (0..pieces.len()).collect();
@@ -110,17 +123,21 @@ impl<'a> Tree<'a> {
             let piece = pieces[index];
             let inst = self.program[piece.value];
             if inst.op == Op::Union && self.booleans[piece.value.index()] > SMALL {
-                let side = |value| with_stack(|| self.cover(Piece { value, ..piece }, known));
+                let side =
+                    |value| with_stack(|| self.cover(Piece { value, ..piece }, known, parts));
                 let (a, b) = (side(inst.args[0]), side(inst.args[1]));
                 let (min, max) = (a.min.max(b.min), a.max.min(b.max));
                 return known.merge(&Aabb3d { min, max });
             }
             let program = self.program.extract(piece.value);
-            Search {
-                evaluator: Evaluator::new(&program, self.uniforms),
-                piece,
+            let evaluator = Evaluator::within(&program, self.uniforms);
+            let grown = Search { evaluator, piece }.cover(known);
+            let reach = grown.max.max(-grown.min).max_element();
+            if parts == Parts::Bounded && reach > UNBOUNDED {
+                known
+            } else {
+                grown
             }
-            .cover(known)
         })
     }
 

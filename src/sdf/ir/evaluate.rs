@@ -13,6 +13,9 @@ pub struct Uniforms<'a> {
     pub time: f32,
 }
 
+/// Every set of uniforms from the first to the second.
+pub(crate) type Span<'a> = [Uniforms<'a>; 2];
+
 /// A point on a surface, as materials see it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hit {
@@ -79,6 +82,24 @@ impl<'a> Evaluator<'a> {
             intervals: values.iter().copied().map(Interval::point).collect(),
             values,
         }
+    }
+
+    /// An evaluator whose intervals hold for all the uniforms in `span`.
+    pub(crate) fn within(program: &'a Program, [low, high]: Span) -> Self {
+        let mut this = Self::new(program, low);
+        let mut varying = this.varying.iter().peekable();
+        for (index, inst) in program.insts.iter().enumerate() {
+            let least = this.values[index];
+            this.intervals[index] = match inst.op {
+                _ if varying.next_if(|id| id.index() == index).is_some() => continue,
+                Op::Time => Interval::new(least, high.time),
+                Op::Param(slot) => {
+                    Interval::new(least, *high.params.get(slot as usize).unwrap_or(&0.0))
+                }
+                op => op.apply_interval(inst.gather(&this.intervals)),
+            };
+        }
+        this
     }
 
     /// The signed distance at a point in the shape's own space.

@@ -24,6 +24,7 @@ pub use num::Num;
 pub use op::{Axis, Bits, HASH_STEPS, Op};
 pub(crate) use record::{instruction_count, record};
 pub use vector::{V2, V3, v2, v3};
+pub(crate) use {bounds::Parts, evaluate::Span};
 
 /// The distance to a shape that is not there.
 pub const FAR: f32 = 1e9;

@@ -1,0 +1,141 @@
+
+// What the kernels that build a grid and march through it share. Each declares `table`, the
+// records of the steps, and `pool`, which holds the grids and their tapes.
+
+const FAR = 1e30f;
+
+// The first word of a step's record: its kind, these flags, and from bit 8 its function.
+const UNION = 0u;
+const INTERSECT = 1u;
+const ADD = 2u;
+const MULTIPLY = 3u;
+const ABS = 4u;
+const OPEN = 5u;
+const CLOSES = 8u;
+const NEGATES = 16u;
+const COLOURED_BY_RUNNING = 32u;
+const COLOURED_BY_OPERAND = 64u;
+
+// A cell of the grid is one of: the log of the width of the empty cube that it is in; this;
+const SOLID = 3u;
+// or where in the pool its tape is. The tape with every step is the first.
+const WHOLE_TAPE = 4u;
+// A tape is a word with its length and its slope, then the record of each step, with this flag
+// on a step that replaces the running distance.
+const RESTARTS = 0x80000000u;
+
+// Cubic cells over the shape's core and, on each unbounded side, cells that double in length.
+struct Grid {
+    origin: vec3f,
+    cell: f32,
+    // How many cells the core has.
+    core: vec3f,
+    // The length of the first cell beyond the core, in cells; 0 if there is none.
+    stride: f32,
+    // How many cells come before the core.
+    before: vec3f,
+    // Where the shape's records start in the table.
+    records: u32,
+    // How many blocks of 4 x 4 x 4 cells there are.
+    blocks: vec3u,
+    // Where the cells start in the pool.
+    cells: u32,
+    low: vec3f,
+    // How many words of tape follow the cells.
+    room: u32,
+    high: vec3f,
+    version: u32,
+}
+
+// Where the low corner of a cell is.
+fn cell_corner(grid: Grid, index: vec3u) -> vec3f {
+    var cells = vec3f(index) - grid.before;
+    if grid.stride > 0f {
+        let within = clamp(cells, vec3f(), grid.core);
+        cells = within + sign(cells - within) * grid.stride * (exp2(abs(cells - within)) - 1f);
+    }
+    return grid.origin + cells * grid.cell;
+}
+
+fn cell_address(grid: Grid, index: vec3u) -> u32 {
+    let block = index >> vec3u(2u);
+    let first = (block.x + grid.blocks.x * (block.y + grid.blocks.y * block.z)) * 64u;
+    return grid.cells + first + dot(index & vec3u(3u), vec3u(1u, 4u, 16u));
+}
+
+fn tape_length(header: u32) -> u32 {
+    return header & 0x3ffffu;
+}
+
+fn tape_slope(header: u32) -> f32 {
+    return select(f32(header >> 18u) / 64f, 1f, STEADY);
+}
+
+// How many times the change from `here` to `ahead` it takes to reach a whole number.
+fn seam_gap(here: f32, ahead: f32) -> f32 {
+    let gap = select(fract(here), 1f - fract(here), ahead > here);
+    return select(gap / abs(ahead - here), FAR, abs(ahead - here) < 1e-12f);
+}
+
+fn combine(code: u32, running: f32, operand: f32, blend: f32) -> f32 {
+    let side = select(1f, -1f, (code & 7u) == INTERSECT);
+    var result = side * sdf_union(side * running, side * operand, blend);
+    result = select(result, running + operand, (code & 7u) == ADD);
+    result = select(result, running * operand, (code & 7u) == MULTIPLY);
+    return select(result, abs(running), (code & 7u) == ABS);
+}
+
+// The running distance, and those of the chains that it is nested in.
+struct Chains {
+    running: f32,
+    outer: array<f32, DEPTH>,
+}
+
+// Takes one step of a tape. Returns the running distance before it, the operand and the blend.
+fn take_step(chains: ptr<function, Chains>, entry: u32, records: u32, p: vec3f) -> vec3f {
+    let at = records + (entry & ~RESTARTS);
+    let code = table[at].x;
+    // The stack shifts, so that its indices are constants and it stays in registers.
+    if NESTED && (code & 7u) == OPEN {
+        for (var level = DEPTH - 1u; level > 0u; level--) {
+            (*chains).outer[level] = (*chains).outer[level - 1u];
+        }
+        (*chains).outer[0] = (*chains).running;
+        (*chains).running = FAR;
+        return vec3f();
+    }
+    var step = vec3f((*chains).running, term(code >> 8u, at, p));
+    if UNIONS_ONLY {
+        (*chains).running = sdf_union(step.x, step.y, step.z);
+        return step;
+    }
+    if NESTED && (code & CLOSES) != 0u {
+        step = vec3f((*chains).outer[0], step.xz);
+        for (var level = 1u; level < DEPTH; level++) {
+            (*chains).outer[level - 1u] = (*chains).outer[level];
+        }
+    }
+    step.y = select(step.y, -step.y, (code & NEGATES) != 0u);
+    (*chains).running = select(combine(code, step.x, step.y, step.z), step.y, entry >= RESTARTS);
+    return step;
+}
+
+fn tape_distance(tape: u32, count: u32, records: u32, p: vec3f) -> f32 {
+    var chains: Chains;
+    chains.running = FAR;
+    for (var index = 1u; index <= count; index++) {
+        take_step(&chains, pool[tape + index], records, p);
+    }
+    return chains.running;
+}
+
+// From the corners of a tetrahedron that reaches `reach` along each axis.
+fn tape_gradient(tape: u32, count: u32, records: u32, p: vec3f, reach: f32) -> vec3f {
+    var sum = vec3f();
+    for (var corner = 0u; corner < 4u; corner++) {
+        let side = vec3f((vec3u(9u, 12u, 10u) >> vec3u(corner)) & vec3u(1u)) * 2f - 1f;
+        sum += side * tape_distance(tape, count, records, p + side * reach);
+    }
+    return sum / (4f * reach);
+}
+

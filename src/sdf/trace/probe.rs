@@ -1,0 +1,193 @@
+//! Traces one shape with no app around it.
+
+use std::sync::Arc;
+
+use bevy::{
+    math::{Affine3A, Mat4, UVec2, Vec2},
+    transform::components::Transform,
+};
+
+use super::{
+    eye::{Eye, Purpose},
+    gpu::Gpu,
+    hits::{Hits, Shown},
+    tracer::{Readiness, ShapeId, Tracer},
+};
+use crate::sdf::{
+    Compiled,
+    ir::Uniforms,
+    prune::{Envelopes, Tape},
+};
+
+/// Why an [`SdfProbe`] cannot trace.
+#[derive(Debug, thiserror::Error)]
+pub enum ProbeError {
+    /// The adapter cannot run the tracer.
+    #[error("the adapter has no compute shaders, or too few storage bindings")]
+    Unsupported,
+    /// The shape's shaders did not compile. The log has the cause.
+    #[error("the shape's shaders did not compile")]
+    Shader,
+    /// The picture is empty, or larger than the adapter allows.
+    #[error("a picture of {0} pixels is empty, or larger than the adapter allows")]
+    Size(UVec2),
+    /// The device failed while the hits were read.
+    #[error("the hits could not be read back: {0}")]
+    Read(#[from] wgpu::PollError),
+}
+
+/// Where an [`SdfProbe`] looks from.
+#[derive(Clone, Copy, Debug)]
+pub struct ProbeView {
+    /// The camera, in the shape's own space.
+    pub transform: Transform,
+    /// A projection with reversed depth, as `Projection::get_clip_from_view` gives.
+    pub clip_from_view: Mat4,
+    /// The picture's width and height.
+    pub size: UVec2,
+}
+
+/// The tracer that draws [`SdfShape`](crate::sdf::SdfShape)s, aimed at one shape by hand: for
+/// depth maps, tests and benchmarks.
+pub struct SdfProbe {
+    tracer: Tracer,
+    shape: ShapeId,
+    envelopes: Envelopes,
+    /// The last view, and its hits unless the shape was out of it.
+    last: Option<(Eye, Option<Hits>)>,
+}
+
+impl SdfProbe {
+    /// Compiles the shaders for a shape, and waits for them.
+    pub fn new(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        shape: Arc<Compiled>,
+    ) -> Result<Self, ProbeError> {
+        if !Gpu::supports(device) {
+            return Err(ProbeError::Unsupported);
+        }
+        let mut tracer = Tracer::new(Gpu::new(device.clone(), queue.clone()), true);
+        let tape = Arc::new(Tape::new(shape));
+        let Readiness::Ready(shape) = tracer.readiness(&tape) else {
+            return Err(ProbeError::Shader);
+        };
+        Ok(Self {
+            tracer,
+            shape,
+            envelopes: Envelopes::new(tape),
+            last: None,
+        })
+    }
+
+    /// Submits the work that finds each pixel's depth, normal and material. It does not wait.
+    pub fn trace(&mut self, view: ProbeView, uniforms: Uniforms) -> Result<(), ProbeError> {
+        let limit = self.tracer.gpu.device.limits().max_texture_dimension_2d;
+        if view.size.min_element() == 0 || view.size.max_element() > limit {
+            return Err(ProbeError::Size(view.size));
+        }
+        let eye = Eye {
+            world_from_view: view.transform.compute_affine(),
+            clip_from_view: view.clip_from_view,
+            origin: UVec2::ZERO,
+            size: view.size,
+            purpose: Purpose::Picture { samples: 1 },
+        };
+        let field = self.envelopes.field(uniforms.params.into(), uniforms.time);
+        let bounds = field.envelope.bounds.filter(|_| eye.is_usable());
+        let cover = bounds.and_then(|bounds| eye.cover(eye.clip_from_world(), bounds));
+        let residence = cover.and_then(|_| self.tracer.admit(&[(self.shape, &field)])[0]);
+        let hits = cover.zip(residence).map(|(cover, residence)| {
+            let shown = Shown {
+                shape: self.shape,
+                residence,
+                world_from_object: Affine3A::IDENTITY,
+                cover,
+                receives_shadows: true,
+            };
+            let mut hits = self.last.take().and_then(|last| last.1).unwrap_or_default();
+            hits.update(&self.tracer, &eye, &[shown], None);
+            let gpu = &self.tracer.gpu;
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            hits.trace(&mut encoder);
+            gpu.queue.submit([encoder.finish()]);
+            hits
+        });
+        self.last = Some((eye, hits));
+        Ok(())
+    }
+
+    /// Waits for the last [`trace`](Self::trace), and returns the distance from the eye to the hit
+    /// at each pixel's centre, in rows from the top; infinity for a miss.
+    pub fn distances(&self) -> Result<Vec<f32>, ProbeError> {
+        let Some((eye, hits)) = &self.last else {
+            return Ok(Vec::new());
+        };
+        let mut distances = vec![f32::INFINITY; eye.size.element_product() as usize];
+        let Some((hits, image)) = hits
+            .as_ref()
+            .and_then(|hits| Some((hits, hits.image.view()?)))
+        else {
+            return Ok(distances);
+        };
+        let view_from_clip = eye.clip_from_view.inverse();
+        for (y, row) in
+            (hits.pixels.min.y..).zip(self.read_depth(image.texture(), hits.pixels.size())?)
+        {
+            for (x, depth) in (hits.pixels.min.x..)
+                .zip(row)
+                .filter(|(_, depth)| *depth > 0.0)
+            {
+                let place = (UVec2::new(x, y).as_vec2() + 0.5) / eye.size.as_vec2();
+                let ndc = (place - 0.5) * Vec2::new(2.0, -2.0);
+                let in_view = view_from_clip.project_point3(ndc.extend(depth));
+                distances[(x + y * eye.size.x) as usize] =
+                    eye.world_from_view.transform_vector3(in_view).length();
+            }
+        }
+        Ok(distances)
+    }
+
+    /// The GPU memory that the tracer holds.
+    pub fn bytes(&self) -> u64 {
+        let hits = self.last.as_ref().and_then(|last| last.1.as_ref());
+        self.tracer.bytes() + hits.map_or(0, Hits::bytes)
+    }
+
+    fn read_depth(
+        &self,
+        texture: &wgpu::Texture,
+        size: UVec2,
+    ) -> Result<Vec<Vec<f32>>, ProbeError> {
+        let gpu = &self.tracer.gpu;
+        let row_bytes = (size.x * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
+        let bytes = u64::from(row_bytes) * u64::from(size.y);
+        if bytes > gpu.device.limits().max_buffer_size {
+            return Err(ProbeError::Size(size));
+        }
+        let buffer = gpu.buffer(bytes, wgpu::BufferUsages::MAP_READ);
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let layout = wgpu::TexelCopyBufferLayout {
+            bytes_per_row: Some(row_bytes),
+            ..Default::default()
+        };
+        encoder.copy_texture_to_buffer(
+            texture.as_image_copy(),
+            wgpu::TexelCopyBufferInfo {
+                buffer: &buffer,
+                layout,
+            },
+            super::gpu::image_descriptor([size.x, size.y, 1]).size,
+        );
+        gpu.queue.submit([encoder.finish()]);
+        buffer.map_async(wgpu::MapMode::Read, .., |_| {});
+        gpu.device.poll(wgpu::PollType::wait_indefinitely())?;
+        let row = |bytes: &[u8]| bytemuck::pod_collect_to_vec(&bytes[..size.x as usize * 4]);
+        let rows = buffer
+            .get_mapped_range(..)
+            .chunks(row_bytes as usize)
+            .map(row)
+            .collect();
+        Ok(rows)
+    }
+}
