@@ -1,4 +1,5 @@
 //! One typed render graph for every Bevy camera.
 
+pub mod graph;
 #[cfg(feature = "sdf")]
 pub mod sdf;
