@@ -1,5 +1,36 @@
 //! One typed render graph for every Bevy camera.
 
+#![deny(missing_docs)]
+#![allow(clippy::type_complexity, reason = "Bevy's queries are written as types")]
+
+pub mod gpu;
 pub mod graph;
+pub mod headless;
+pub mod layer;
+pub mod module;
+pub mod nodes;
+mod plugin;
+pub mod runtime;
 #[cfg(feature = "sdf")]
 pub mod sdf;
+mod stock;
+
+pub use plugin::{StrataApp, StrataPlugin};
+
+/// What most apps need.
+pub mod prelude {
+    #[cfg(feature = "sdf")]
+    pub use crate::sdf::{Sdf, SdfClock, SdfHit, SdfParameters, SdfQuery, SdfShape};
+    pub use crate::{
+        StrataApp, StrataPlugin,
+        gpu::{Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline, NodeError, NodeResult},
+        graph::{GraphError, Input, NodeHandle, Output, Source},
+        layer::*,
+        module::{Module, ModuleContext, ModulePass, Requirements},
+        nodes::*,
+        runtime::{
+            ActiveGraph, CameraInfo, CameraKind, FrameGraph, FrameStart, GraphNode, GraphSettings,
+            GraphStatus, GraphTexture, NodeContext, NodeGraph, NodePorts,
+        },
+    };
+}

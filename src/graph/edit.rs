@@ -269,7 +269,7 @@ impl<B: Body> Graph<B> {
     ///
     /// ```compile_fail,E0308
     /// # use bevy_strata::prelude::*;
-    /// fn wire(graph: &mut FrameGraph, cull: NodeHandle<CullNode>, clear: NodeHandle<ClearNode>) {
+    /// fn wire(graph: &mut NodeGraph, cull: NodeHandle<CullNode>, clear: NodeHandle<ClearNode>) {
     ///     graph.connect(cull.output(CullNode::LIST), clear, ClearNode::CAMERA);
     /// }
     /// ```

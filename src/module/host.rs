@@ -1,0 +1,176 @@
+//! Takes a module through its life cycle.
+
+use std::{
+    any::TypeId,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use bevy::{
+    ecs::change_detection::Tick,
+    prelude::*,
+    render::{
+        render_resource::{TextureFormat, TextureView},
+        renderer::{RenderAdapter, RenderDevice},
+        view::ExtractedView,
+    },
+};
+
+use super::{Module, ModuleContext, ModulePass, Requirements, context::LayerTexture};
+use crate::{
+    gpu::{NodeError, NodeResult},
+    graph::DataType,
+    layer::Layer,
+    runtime::{CameraInfo, CameraProbes, GraphStatus, LazyEncoder},
+};
+
+/// A module on a camera, as part of that camera's configuration.
+#[derive(Clone)]
+pub(crate) struct ModuleSlot {
+    pub id: TypeId,
+    /// Short, but distinct from that of another module of the same name.
+    pub name: String,
+    pub passes: &'static [ModulePass],
+    pub stacking: i32,
+    pub layer: Layer,
+    pub create: fn() -> Box<dyn AnyModule>,
+}
+
+impl PartialEq for ModuleSlot {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.layer == other.layer
+    }
+}
+
+pub(crate) fn register<M: Module>(app: &mut App) {
+    let Some(name) = CameraProbes::name::<M>(app) else {
+        return;
+    };
+    let reported = AtomicBool::new(false);
+    CameraProbes::add(app, move |camera, main| {
+        if !camera.contains::<M::Settings>() {
+            return None;
+        }
+        if let Some(missing) = missing(M::REQUIREMENTS, main) {
+            if !reported.swap(true, Ordering::Relaxed) {
+                let message = format!("Module `{}` is switched off: the adapter lacks {missing}", DataType::of::<M>());
+                main.resource::<GraphStatus>().report(message);
+            }
+            return None;
+        }
+        Some(ModuleSlot {
+            id: TypeId::of::<M>(),
+            name: name.clone(),
+            passes: M::PASSES,
+            stacking: M::STACKING,
+            layer: M::layer(camera).sanitized(),
+            create: || Box::new(Host::<M>::default()),
+        })
+    });
+}
+
+fn missing(needs: Requirements, main: &World) -> Option<String> {
+    let features = needs.features - main.get_resource::<RenderDevice>()?.features();
+    let downlevel = needs.downlevel - main.get_resource::<RenderAdapter>()?.get_downlevel_capabilities().flags;
+    let names = features.iter_names().map(|flag| flag.0).chain(downlevel.iter_names().map(|flag| flag.0));
+    Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+}
+
+/// A module of any type, with its life cycle.
+pub(crate) trait AnyModule: Send + Sync {
+    fn extract(&mut self, camera: EntityRef, main: &World);
+    fn configure(&mut self, camera: &CameraInfo, world: &mut World);
+    /// Makes whatever is missing, and finds out whether there is work to do.
+    fn begin_frame(&mut self, camera: &CameraInfo, world: &World, encoder: &mut LazyEncoder) -> NodeResult;
+    fn update(&mut self, pass: ModulePass, camera: &CameraInfo, view: Entity, world: &World, encoder: &mut LazyEncoder) -> NodeResult;
+    /// The module's layer, unless it is empty.
+    fn layer(&self) -> Option<&TextureView>;
+}
+
+#[derive(Default)]
+struct Host<M> {
+    module: M,
+    layer: LayerTexture,
+    prepared: bool,
+    /// The image size and canvas size that the images were made for.
+    images_for: Option<(UVec2, UVec2)>,
+    pipelines_for: Option<(TextureFormat, Msaa)>,
+    viewport: Option<(UVec2, URect)>,
+    settings_changed: Option<Tick>,
+    compute_is_fresh: bool,
+    layer_is_fresh: bool,
+}
+
+impl<M> Host<M> {
+    fn mark_dirty(&mut self) {
+        (self.compute_is_fresh, self.layer_is_fresh) = (false, false);
+    }
+}
+
+impl<M: Module> AnyModule for Host<M> {
+    fn extract(&mut self, camera: EntityRef, main: &World) {
+        let changed = camera.get_change_ticks::<M::Settings>().map(|ticks| ticks.changed);
+        if std::mem::replace(&mut self.settings_changed, changed) != changed {
+            self.mark_dirty();
+        }
+        self.module.extract(camera, main);
+    }
+
+    fn configure(&mut self, camera: &CameraInfo, world: &mut World) {
+        self.module.configure(camera, world);
+    }
+
+    fn begin_frame(&mut self, camera: &CameraInfo, world: &World, encoder: &mut LazyEncoder) -> NodeResult {
+        let format = world.get::<ExtractedView>(camera.view).ok_or(NodeError::NotReady)?.target_format;
+        let (sizes, formats) = (Some((camera.image_size, camera.canvas.size)), Some((format, camera.msaa)));
+        let viewport = Some((camera.viewport.size(), camera.canvas.viewport));
+        if self.images_for != sizes || self.pipelines_for != formats || self.viewport != viewport {
+            self.viewport = viewport;
+            self.mark_dirty();
+        }
+        let cx = &mut ModuleContext {
+            world,
+            camera,
+            view: camera.view,
+            encoder,
+            layer: &mut self.layer,
+        };
+        if !self.prepared {
+            self.module.prepare(cx)?;
+            self.prepared = true;
+        }
+        if self.images_for != sizes {
+            self.module.create_images(cx)?;
+            self.images_for = sizes;
+        }
+        if self.pipelines_for != formats {
+            self.module.create_pipelines(cx)?;
+            self.pipelines_for = formats;
+        }
+        if self.module.has_pending_work(cx) {
+            self.mark_dirty();
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, pass: ModulePass, camera: &CameraInfo, view: Entity, world: &World, encoder: &mut LazyEncoder) -> NodeResult {
+        let fresh = match pass {
+            ModulePass::Compute => &mut self.compute_is_fresh,
+            ModulePass::Layer => &mut self.layer_is_fresh,
+            _ => &mut false,
+        };
+        if *fresh {
+            return Ok(());
+        }
+        let was_drawn = pass == ModulePass::Layer && std::mem::take(&mut self.layer.drawn);
+        let layer = &mut self.layer;
+        let result = self.module.update(pass, &mut ModuleContext { world, camera, view, encoder, layer });
+        *fresh = result.is_ok();
+        // After a failure the last good picture stays.
+        self.layer.drawn |= was_drawn && result.is_err();
+        result
+    }
+
+    fn layer(&self) -> Option<&TextureView> {
+        self.layer.texture.as_ref().filter(|_| self.layer.drawn).map(|texture| &texture.view)
+    }
+}

@@ -1,0 +1,318 @@
+//! Runs an effect's shader over a canvas.
+
+use bevy::{
+    core_pipeline::{FullscreenShader, prepass::ViewPrepassTextures},
+    prelude::*,
+    render::{
+        render_resource::{encase::internal::WriteInto, *},
+        renderer::RenderDevice,
+        texture::FallbackImageZero,
+        view::{ExtractedView, ViewDepthTexture, ViewTarget},
+    },
+    shader::ShaderDefVal,
+};
+use bytemuck::{Pod, Zeroable};
+
+use super::{EffectKind, Reads};
+use crate::{
+    gpu::*,
+    graph::{Input, Output},
+    nodes::{
+        Canvas, Layers,
+        canvas::{copy_out, keep_copy_of},
+        layers::{Blend, LayerImage, Region, origin_and_size},
+        paint::{Painter, write_uniforms},
+    },
+    runtime::{CameraKind, GlobalUniforms, GraphNode, GraphTexture, NodeContext, NodePorts},
+};
+
+/// Applies a shader to a canvas. An [`Effect`](super::Effect) component makes one of these.
+///
+/// It draws from one of the canvas's two textures into the other, so a chain needs no more; compute
+/// effects share a third. A shader that fails to compile leaves its last good version running.
+#[derive(Clone)]
+pub struct EffectNode {
+    shader: Handle<Shader>,
+    kind: EffectKind,
+    reads: Reads,
+    uniform: Vec<u8>,
+    component: Option<(Entity, ReadComponent)>,
+}
+
+type ReadComponent = fn(EntityRef) -> Option<Vec<u8>>;
+
+impl PartialEq for EffectNode {
+    fn eq(&self, other: &Self) -> bool {
+        let options = |node: &Self| (node.shader.id(), node.kind, node.reads, node.component.map(|(holder, _)| holder));
+        options(self) == options(other) && self.uniform == other.uniform
+    }
+}
+
+impl EffectNode {
+    /// The canvas.
+    pub const CANVAS: Input<Self, Canvas> = Input::new("canvas");
+    /// What the shader's `layer(uv)` reads. Without it, transparent black.
+    pub const LAYER: Input<Self, Layers> = Input::new("layer");
+    /// The canvas, changed.
+    pub const DRAWN: Output<Self, Canvas> = Output::new("drawn");
+
+    const STORAGE: Output<Self, GraphTexture> = Output::new("storage");
+    const STORAGE_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
+
+    /// An effect whose uniform is all zeros.
+    pub fn new(shader: Handle<Shader>, kind: EffectKind, reads: Reads) -> Self {
+        Self {
+            shader,
+            kind,
+            reads,
+            uniform: Vec::new(),
+            component: None,
+        }
+    }
+
+    /// Sets the uniform at binding 0.
+    pub fn with_uniform<T: ShaderType + WriteInto>(mut self, value: &T) -> Self {
+        self.uniform = GlobalUniforms::encode(value);
+        self
+    }
+
+    pub(super) fn reading(mut self, holder: Entity, read: ReadComponent) -> Self {
+        self.component = Some((holder, read));
+        self
+    }
+}
+
+/// `Frame` in the shader library.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct FrameUniforms {
+    view_from_clip: Mat4,
+    area: Vec4,
+    layer_area: Vec4,
+}
+
+#[derive(Clone, PartialEq)]
+struct ProgramKey {
+    shader: Handle<Shader>,
+    kind: EffectKind,
+    reads: Reads,
+    format: TextureFormat,
+    multisampled: bool,
+    uniform_size: u64,
+}
+
+enum Program {
+    Fragment(LiveRenderPipeline),
+    Compute(LiveComputePipeline),
+}
+
+#[derive(Default)]
+pub struct EffectState {
+    program: Option<(ProgramKey, Bindings, Program)>,
+    uniform: Vec<u8>,
+    uniform_buffer: Option<(Buffer, Vec<u8>)>,
+    frame_buffer: Option<(Buffer, Vec<u8>)>,
+    sampler: Option<Sampler>,
+    history: Option<GraphTexture>,
+    painter: Painter,
+}
+
+impl GraphNode for EffectNode {
+    type State = EffectState;
+
+    fn ports(&self, ports: &mut NodePorts<Self>) {
+        ports.in_place(Self::CANVAS, Self::DRAWN).optional(Self::LAYER);
+        if self.kind == EffectKind::Compute {
+            ports.texture(Self::STORAGE, Self::CANVAS, Self::STORAGE_FORMAT).usage(TextureUsages::STORAGE_BINDING);
+        }
+    }
+
+    fn extract(&self, state: &mut EffectState, _: &mut NodeContext<Self>, main: &World) -> NodeResult {
+        state.uniform = match self.component {
+            Some((holder, read)) => main.get_entity(holder).ok().and_then(read).ok_or(NodeError::NotReady)?,
+            None => self.uniform.clone(),
+        };
+        state.uniform.resize(state.uniform.len().max(1).next_multiple_of(16), 0);
+        Ok(())
+    }
+
+    fn prepare(&self, _: &mut EffectState, cx: &mut NodeContext<Self>) -> NodeResult {
+        if self.reads.depth
+            && let Ok(canvas) = cx.input(Self::CANVAS)
+            && let Some(mut camera) = cx.world_mut().get_mut::<Camera3d>(canvas.camera.view)
+        {
+            camera.depth_texture_usages.0 |= TextureUsages::TEXTURE_BINDING.bits();
+        }
+        Ok(())
+    }
+
+    fn execute(&self, state: &mut EffectState, cx: &mut NodeContext<Self>) -> NodeResult {
+        let canvas = cx.input(Self::CANVAS)?;
+        let reads_surface = self.reads.depth || self.reads.normals;
+        if reads_surface && (canvas.composite.is_some() || canvas.camera.kind != CameraKind::ThreeD) {
+            return Err(NodeError::failed("only the layer of a 3D camera has depth and normals to read"));
+        }
+        let target = canvas.target(cx)?;
+        let storage = (self.kind == EffectKind::Compute).then(|| cx.texture(Self::STORAGE)).transpose()?;
+        let key = ProgramKey {
+            shader: self.shader.clone(),
+            kind: self.kind,
+            reads: self.reads,
+            format: target.main_texture_format(),
+            multisampled: reads_surface && canvas.camera.msaa != Msaa::Off,
+            uniform_size: state.uniform.len() as u64,
+        };
+        let program = match state.program.take() {
+            Some(program) if program.0 == key => program,
+            _ => program(cx.world(), key),
+        };
+        let result = self.draw(state, cx, &canvas, &target, (&program.1, &program.2), storage);
+        let health = match &program.2 {
+            Program::Fragment(pipeline) => pipeline.health(),
+            Program::Compute(pipeline) => pipeline.health(),
+        };
+        state.program = Some(program);
+        result?;
+        if self.reads.history {
+            copy_out(cx, &mut state.history, &target, canvas.viewport, canvas.viewport.size())?;
+        }
+        health
+    }
+}
+
+impl EffectNode {
+    fn draw(
+        &self,
+        state: &mut EffectState,
+        cx: &mut NodeContext<Self>,
+        canvas: &Canvas,
+        target: &ViewTarget,
+        (bindings, program): (&Bindings, &Program),
+        storage: Option<GraphTexture>,
+    ) -> NodeResult {
+        let layer = cx.input(Self::LAYER).ok().and_then(Layers::first);
+        let (world, encoder) = cx.world_and_encoder();
+        let group = self.bind(state, world, bindings, (canvas, target), layer, storage.as_ref())?;
+        let (area, format) = (canvas.viewport, target.main_texture_format());
+        match (program, storage) {
+            (Program::Compute(pipeline), Some(storage)) => {
+                let pipeline = pipeline.get(world)?;
+                let mut pass = encoder.begin_compute_pass(&default());
+                pass.set_pipeline(&pipeline);
+                pass.set_bind_group(0, &*group, &[]);
+                pass.dispatch_workgroups(area.width().div_ceil(8), area.height().div_ceil(8), 1);
+                drop(pass);
+                let result = Region::new(&storage.view, URect::from_corners(UVec2::ZERO, area.size()));
+                let result = [LayerImage::new(result, area, Blend::Replace)];
+                state.painter.paint(world, encoder, target.get_unsampled_color_attachment(), format, area, &result)
+            }
+            (Program::Compute(_), None) => Err(NodeError::NotReady),
+            (Program::Fragment(pipeline), _) => {
+                let pipeline = pipeline.get(world)?;
+                let source = target.post_process_write().source;
+                let mut attachment = target.get_unsampled_color_attachment();
+                let whole = URect::from_corners(UVec2::ZERO, canvas.camera.canvas.size);
+                if canvas.composite.is_none() && canvas.camera.canvas.shared && area != whole {
+                    let rest = [LayerImage::new(Region::new(source, whole), whole, Blend::Replace)];
+                    state.painter.paint(world, encoder, attachment.clone(), format, whole, &rest)?;
+                } else {
+                    attachment.ops.load = LoadOp::Clear(wgpu::Color::TRANSPARENT);
+                }
+                let mut pass = attachment_pass(encoder, "strata effect", attachment);
+                let [x, y, width, height] = origin_and_size(area).to_array();
+                pass.set_viewport(x, y, width, height, 0.0, 1.0);
+                pass.set_pipeline(&pipeline);
+                pass.set_bind_group(0, &*group, &[]);
+                pass.draw(0..3, 0..1);
+                Ok(())
+            }
+        }
+    }
+
+    fn bind(
+        &self,
+        state: &mut EffectState,
+        world: &World,
+        bindings: &Bindings,
+        (canvas, target): (&Canvas, &ViewTarget),
+        layer: Option<Region>,
+        storage: Option<&GraphTexture>,
+    ) -> NodeResult<BindGroup> {
+        let view = world.get_entity(canvas.camera.view)?;
+        let nothing = &world.resource::<FallbackImageZero>().texture_view;
+        let layer = layer.unwrap_or_else(|| Region::new(nothing, URect::new(0, 0, 1, 1)));
+        let history = match self.reads.history {
+            true => &keep_copy_of(target, &mut state.history, world, canvas.viewport.size())?.view,
+            false => nothing,
+        };
+        let depth = match self.reads.depth {
+            true => view.get::<ViewDepthTexture>().ok_or(NodeError::NotReady)?.view(),
+            false => nothing,
+        };
+        let normals = match self.reads.normals {
+            true => view.get::<ViewPrepassTextures>().and_then(ViewPrepassTextures::normal_view),
+            false => Some(nothing),
+        };
+        let normals = normals.ok_or_else(|| NodeError::failed("the camera needs a `NormalPrepass`"))?;
+        let frame = FrameUniforms {
+            view_from_clip: view.get::<ExtractedView>().ok_or(NodeError::NotReady)?.clip_from_view.inverse(),
+            area: origin_and_size(canvas.viewport),
+            layer_area: origin_and_size(layer.area),
+        };
+        let frame = write_uniforms(&mut state.frame_buffer, world, bytemuck::bytes_of(&frame).to_vec());
+        let uniform = write_uniforms(&mut state.uniform_buffer, world, state.uniform.clone());
+        let sampler = state.sampler.get_or_insert_with(|| {
+            world.resource::<RenderDevice>().create_sampler(&SamplerDescriptor {
+                mag_filter: FilterMode::Linear,
+                min_filter: FilterMode::Linear,
+                ..default()
+            })
+        });
+        let buffers = [&uniform, world.resource::<GlobalUniforms>().buffer(), &frame].map(Bound::Buffer);
+        let textures = [target.main_texture_view(), &layer.view, history, depth, normals];
+        let textures = textures.into_iter().chain(storage.map(|storage| &storage.view)).map(Bound::Texture);
+        let resources: Vec<_> = buffers.into_iter().chain([Bound::Sampler(sampler)]).chain(textures).collect();
+        bindings.bind(world, &resources)
+    }
+}
+
+fn program(world: &World, key: ProgramKey) -> (ProgramKey, Bindings, Program) {
+    let is_compute = key.kind == EffectKind::Compute;
+    let multisampled = [key.reads.depth, key.reads.normals].map(|read| read && key.multisampled);
+    let mut bindings = vec![
+        Binding::Uniform(key.uniform_size),
+        GlobalUniforms::BINDING,
+        Binding::Uniform(size_of::<FrameUniforms>() as u64),
+        Binding::Sampler,
+    ];
+    bindings.extend([Binding::Texture; 3]);
+    bindings.extend(multisampled.map(|is| if is { Binding::MultisampledTexture } else { Binding::UnfilteredTexture }));
+    bindings.extend(is_compute.then_some(Binding::StorageTexture(EffectNode::STORAGE_FORMAT)));
+    let stages = if is_compute { ShaderStages::COMPUTE } else { ShaderStages::FRAGMENT };
+    let bindings = Bindings::new("strata effect", stages, &bindings);
+
+    let shader_defs: Vec<ShaderDefVal> = defs([
+        ("COMPUTE", is_compute),
+        ("DEPTH", key.reads.depth),
+        ("NORMALS", key.reads.normals),
+        ("HISTORY", key.reads.history),
+        ("MULTISAMPLED_DEPTH", multisampled[0]),
+        ("MULTISAMPLED_NORMALS", multisampled[1]),
+    ]);
+    let (label, layout, shader) = (Some("strata effect".into()), vec![bindings.layout()], key.shader.clone());
+    let program = if is_compute {
+        let descriptor = ComputePipelineDescriptor { label, layout, shader, shader_defs, zero_initialize_workgroup_memory: true, ..default() };
+        Program::Compute(LivePipeline::compute(world, descriptor))
+    } else {
+        let targets = vec![Some(key.format.into())];
+        let descriptor = RenderPipelineDescriptor {
+            label,
+            layout,
+            vertex: world.resource::<FullscreenShader>().to_vertex_state(),
+            fragment: Some(FragmentState { shader, shader_defs, entry_point: None, targets }),
+            ..default()
+        };
+        Program::Fragment(LivePipeline::render(world, descriptor))
+    };
+    (key, bindings, program)
+}

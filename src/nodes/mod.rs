@@ -1,0 +1,36 @@
+//! The built-in nodes, and the default graph that joins them.
+
+mod camera;
+mod canvas;
+mod compositor;
+mod cull;
+mod default_graph;
+mod effect;
+mod layers;
+mod mesh;
+mod module;
+mod overlay;
+mod paint;
+mod shadow;
+
+use bevy::{asset::embedded_asset, prelude::*, shader::load_shader_library};
+
+pub use camera::{CameraNode, CameraView, Target, TargetNode};
+pub use canvas::{Canvas, CaptureNode, ClearNode};
+pub use compositor::{CompositorNode, FlattenNode};
+pub use cull::CullNode;
+pub use default_graph::{DefaultGraph, Insertion};
+pub(crate) use effect::register as register_effect;
+pub use effect::{Effect, EffectKind, EffectNode, EffectPlace, Reads};
+pub use layers::{Layers, StyleNode};
+pub use mesh::MeshNode;
+pub use overlay::OverlayNode;
+pub use shadow::{LightShadowsNode, ShadowMaps, ShadowNode};
+
+pub use crate::stock::{MeshList, Stage};
+
+pub(crate) fn build(app: &mut App) {
+    load_shader_library!(app, "effect/effect.wgsl");
+    embedded_asset!(app, "paint.wgsl");
+    paint::build(app);
+}

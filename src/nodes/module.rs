@@ -1,0 +1,127 @@
+//! A module's place in the graph: one node that owns it, and one for each pass that it draws in.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bevy::{core_pipeline::prepass::ViewPrepassTextures, pbr::ViewLightEntities, prelude::*, render::view::ViewTarget};
+
+use super::{CameraView, Canvas, Layers, ShadowMaps};
+use crate::{
+    gpu::{NodeError, NodeResult},
+    graph::{Input, Output},
+    module::{AnyModule, ModulePass},
+    runtime::{CameraInfo, GraphNode, NodeContext, NodePorts},
+};
+
+/// A module that is ready to draw.
+#[derive(Clone)]
+pub(super) struct ModuleRef {
+    module: Arc<Mutex<Box<dyn AnyModule>>>,
+    camera: Arc<CameraInfo>,
+}
+
+impl ModuleRef {
+    fn lock(&self) -> MutexGuard<'_, Box<dyn AnyModule>> {
+        self.module.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn update<N>(&self, cx: &mut NodeContext<N>, pass: ModulePass, views: &[Entity]) -> NodeResult {
+        let (world, encoder) = cx.world_and_lazy_encoder();
+        views.iter().try_for_each(|&view| self.lock().update(pass, &self.camera, view, world, encoder))
+    }
+}
+
+/// Owns a module. It has no edge from its camera, so that it is ready for the shared shadow maps,
+/// which are drawn before any camera's turn.
+pub(super) struct ModuleNode {
+    pub camera: Entity,
+    pub create: fn() -> Box<dyn AnyModule>,
+}
+
+impl ModuleNode {
+    pub const MODULE: Output<Self, ModuleRef> = Output::new("module");
+}
+
+impl GraphNode for ModuleNode {
+    type State = Option<ModuleRef>;
+
+    fn ports(&self, ports: &mut NodePorts<Self>) {
+        ports.output(Self::MODULE);
+    }
+
+    fn extract(&self, state: &mut Self::State, cx: &mut NodeContext<Self>, main: &World) -> NodeResult {
+        let camera = cx.camera(self.camera).ok_or(NodeError::NotReady)?.clone();
+        let module = state.take().map_or_else(|| Arc::new(Mutex::new((self.create)())), |earlier| earlier.module);
+        state.insert(ModuleRef { module, camera }).lock().extract(main.get_entity(self.camera)?, main);
+        Ok(())
+    }
+
+    fn prepare(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
+        let module = state.as_ref().ok_or(NodeError::NotReady)?;
+        module.lock().configure(&module.camera, cx.world_mut());
+        Ok(())
+    }
+
+    fn execute(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
+        let module = state.clone().ok_or(NodeError::NotReady)?;
+        let (world, encoder) = cx.world_and_lazy_encoder();
+        module.lock().begin_frame(&module.camera, world, encoder)?;
+        cx.set(Self::MODULE, module);
+        Ok(())
+    }
+}
+
+/// Has a module draw. The pass decides which ports the node has.
+pub(super) enum ModulePassNode {
+    /// `Compute` and `Layer` take the camera; the others take its canvas.
+    Camera(ModulePass),
+    /// Takes the shared shadow maps.
+    LightShadows,
+}
+
+impl ModulePassNode {
+    pub const MODULE: Input<Self, ModuleRef> = Input::new("module");
+    pub const CAMERA: Input<Self, CameraView> = Input::new("camera");
+    pub const CANVAS: Input<Self, Canvas> = Input::new("canvas");
+    pub const MAPS: Input<Self, ShadowMaps> = Input::new("maps");
+    pub const COMPUTED: Output<Self, ModuleRef> = Output::new("computed");
+    pub const LAYER: Output<Self, Layers> = Output::new("layer");
+    pub const DRAWN: Output<Self, Canvas> = Output::new("drawn");
+    pub const DRAWN_MAPS: Output<Self, ShadowMaps> = Output::new("drawn_maps");
+}
+
+impl GraphNode for ModulePassNode {
+    type State = ();
+
+    fn ports(&self, ports: &mut NodePorts<Self>) {
+        match self {
+            Self::Camera(ModulePass::Compute) => ports.input(Self::CAMERA).in_place(Self::MODULE, Self::COMPUTED),
+            Self::Camera(ModulePass::Layer) => ports.input(Self::CAMERA).input(Self::MODULE).output(Self::LAYER),
+            Self::Camera(_) => ports.input(Self::MODULE).in_place(Self::CANVAS, Self::DRAWN),
+            Self::LightShadows => ports.input(Self::MODULE).in_place(Self::MAPS, Self::DRAWN_MAPS),
+        };
+    }
+
+    fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+        let module = cx.input(Self::MODULE)?;
+        let &Self::Camera(pass) = self else {
+            let maps = cx.input(Self::MAPS)?;
+            return module.update(cx, ModulePass::Shadow, &maps.views);
+        };
+        let view = cx.world().get_entity(module.camera.view)?;
+        let views = match pass {
+            ModulePass::Compute | ModulePass::Layer => vec![view.id()],
+            _ if !view.contains::<ViewTarget>() => return Err(NodeError::NotReady),
+            ModulePass::Shadow => view.get::<ViewLightEntities>().map(|cascades| cascades.lights.clone()).unwrap_or_default(),
+            ModulePass::Prepass if !view.contains::<ViewPrepassTextures>() => Vec::new(),
+            ModulePass::Prepass | ModulePass::Opaque => vec![view.id()],
+        };
+        let result = module.update(cx, pass, &views);
+        if pass == ModulePass::Layer
+            && let Some(image) = module.lock().layer()
+        {
+            let dest = module.camera.viewport;
+            cx.set(Self::LAYER, Layers::image(image, URect::from_corners(UVec2::ZERO, dest.size()), dest));
+        }
+        result
+    }
+}

@@ -1,0 +1,71 @@
+//! Puts the parts into an app.
+
+use bevy::{prelude::*, render::RenderApp};
+
+use crate::{
+    gpu, layer,
+    module::{self, Module},
+    nodes::{self, DefaultGraph, Effect},
+    runtime::{self, ActiveGraph, CameraProbes, GraphSettings, GraphStatus},
+    stock,
+};
+
+/// Draws every camera through one graph. Add it after `DefaultPlugins`.
+///
+/// In an app that does not render, such as a server, it adds only the components and assets.
+#[derive(Clone, Debug, Default)]
+pub struct StrataPlugin {
+    /// The first value of the [`GraphSettings`] resource.
+    pub settings: GraphSettings,
+}
+
+impl Plugin for StrataPlugin {
+    fn build(&self, app: &mut App) {
+        let status = GraphStatus::default();
+        if !app.world().contains_resource::<ActiveGraph>() {
+            app.world_mut().get_resource_or_init::<ActiveGraph>().set(DefaultGraph::default());
+        }
+        app.insert_resource(status.clone()).insert_resource(self.settings.clone());
+        layer::build(app);
+        if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
+            stock::build(render_app);
+            gpu::build(render_app);
+            runtime::build(render_app, status);
+            nodes::build(app);
+        }
+        #[cfg(feature = "ui")]
+        app.add_module::<module::UiModule>();
+        #[cfg(feature = "sdf")]
+        app.add_plugins(crate::sdf::SdfPlugin);
+    }
+}
+
+/// Adds your own parts to the default graph.
+pub trait StrataApp {
+    /// Runs `E` on each camera that has the component. Call it after adding `DefaultPlugins`.
+    fn add_effect<E: Effect>(&mut self) -> &mut Self;
+
+    /// Runs `M` on each camera that has its settings.
+    fn add_module<M: Module>(&mut self) -> &mut Self;
+
+    /// Makes `C` part of a camera's configuration, so that a graph is told when it changes and can
+    /// read it with [`CameraInfo::get`](crate::runtime::CameraInfo::get).
+    fn watch_camera_component<C: Component + Clone + PartialEq>(&mut self) -> &mut Self;
+}
+
+impl StrataApp for App {
+    fn add_effect<E: Effect>(&mut self) -> &mut Self {
+        nodes::register_effect::<E>(self);
+        self
+    }
+
+    fn add_module<M: Module>(&mut self) -> &mut Self {
+        module::register::<M>(self);
+        self
+    }
+
+    fn watch_camera_component<C: Component + Clone + PartialEq>(&mut self) -> &mut Self {
+        CameraProbes::add(self, |camera, _| camera.get::<C>().cloned());
+        self
+    }
+}

@@ -1,0 +1,196 @@
+//! Walks the plan through the three phases of a frame.
+//!
+//! Bevy's own camera driver stays in charge. For an adopted camera it runs [`GraphPass`], which
+//! advances the plan to that camera's rank, so stock cameras are drawn in their proper turn.
+
+use std::sync::Arc;
+
+use bevy::{
+    core_pipeline::schedule::camera_driver,
+    ecs::schedule::{ScheduleLabel, SingleThreadedExecutor},
+    prelude::*,
+    render::{
+        GpuResourceAppExt, MainWorld, Render, RenderStartup,
+        renderer::{CurrentView, RenderGraph, RenderGraphSystems},
+    },
+};
+
+use super::{
+    ActiveGraph, FramePlan, GlobalUniforms, GraphSettings, GraphStatus, Outcome,
+    context::{Frame, Scope},
+    frame_graph::Instance,
+    node::Phase,
+    watch::CameraWatch,
+};
+use crate::{
+    gpu::NodeError,
+    stock::{ConfigureViews, StockPasses, view},
+};
+
+/// The schedule that Bevy's driver runs for the views that the graph has taken over.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct GraphPass;
+
+#[derive(Resource, Default)]
+struct Runtime {
+    running: Option<Instance>,
+    /// A graph that will take over once it compiles.
+    waiting: Option<Instance>,
+    cameras: CameraWatch,
+    frame: Frame,
+    outcomes: Vec<Outcome>,
+    next_step: usize,
+    new_device: bool,
+    status: GraphStatus,
+}
+
+pub(crate) fn build(render_app: &mut SubApp, status: GraphStatus) {
+    let mut pass = Schedule::new(GraphPass);
+    pass.set_executor(SingleThreadedExecutor::new());
+    pass.add_systems(with_runtime(Runtime::execute_current_view));
+    render_app
+        .insert_resource(Runtime { status, ..default() })
+        .init_gpu_resource::<GlobalUniforms>()
+        .add_schedule(pass)
+        .add_systems(RenderStartup, |mut runtime: ResMut<Runtime>| runtime.new_device = true)
+        .add_systems(ExtractSchedule, with_runtime(Runtime::extract))
+        .add_systems(Render, with_runtime(Runtime::prepare).in_set(ConfigureViews))
+        .add_systems(
+            RenderGraph,
+            (
+                (|world: &mut World| view::hand_to(world, GraphPass.intern())).in_set(RenderGraphSystems::Begin),
+                with_runtime(Runtime::finish).after(camera_driver).in_set(RenderGraphSystems::Render),
+            ),
+        );
+}
+
+fn with_runtime(work: impl Fn(&mut Runtime, &mut World)) -> impl Fn(&mut World) {
+    move |world| world.resource_scope(|world, mut runtime| work(&mut runtime, world))
+}
+
+impl Runtime {
+    fn extract(&mut self, world: &mut World) {
+        StockPasses::begin_frame(world);
+        world.resource_scope(|world, mut main: Mut<MainWorld>| {
+            if let Some(hooks) = main.resource_mut::<ActiveGraph>().bypass_change_detection().0.take() {
+                self.waiting = Some(Instance::new(hooks));
+            }
+            self.cameras.update(&mut main, world);
+            self.frame.cameras.clone_from(&self.cameras.current);
+            self.frame.settings = main.get_resource::<GraphSettings>().cloned().unwrap_or_default();
+            self.update_graph(&main, world);
+
+            let plan = self.plan();
+            self.frame.values.clear();
+            self.frame.values.resize(plan.value_count(), default());
+            self.outcomes = vec![Outcome::Ran; plan.steps.len()];
+            self.next_step = 0;
+            self.run(world, Phase::Extract(&main), 0..plan.steps.len());
+        });
+    }
+
+    fn update_graph(&mut self, main: &World, world: &mut World) {
+        if std::mem::take(&mut self.new_device) {
+            self.frame.textures = default();
+            self.frame.textures.rearrange(&self.plan().slots);
+            self.running.iter_mut().for_each(|running| running.restart(world));
+        }
+        let options = self.frame.settings.compile;
+        let update = |instance: &mut Option<Instance>| instance.as_mut()?.update(main, &self.cameras, options, &self.status);
+        let mut plan = update(&mut self.waiting);
+        if plan.is_some() {
+            self.running = self.waiting.take();
+        } else {
+            plan = update(&mut self.running);
+        }
+        let Some(running) = &mut self.running else {
+            return;
+        };
+        running.write_globals(world);
+        if let Some(plan) = plan {
+            self.frame.textures.rearrange(&plan.slots);
+            self.status.lock().compiles += 1;
+            running.commit(Arc::new(plan), world);
+        }
+    }
+
+    fn prepare(&mut self, world: &mut World) {
+        let adopted = self.running.as_ref().map(|running| &running.adopted);
+        for camera in &self.frame.cameras {
+            if camera.kind != super::CameraKind::Stock && adopted.is_some_and(|adopted| adopted.contains(&camera.entity)) {
+                view::adopt(world, camera.view);
+            }
+        }
+        self.run(world, Phase::Prepare, 0..self.outcomes.len());
+    }
+
+    /// A light's shadow view has no rank, so it runs the steps that belong to no camera.
+    fn execute_current_view(&mut self, world: &mut World) {
+        let view = world.resource::<CurrentView>().0;
+        let camera = self.frame.cameras.iter().find(|camera| camera.view == view);
+        self.execute_through(world, camera.map_or(0, |camera| camera.rank));
+    }
+
+    fn execute_through(&mut self, world: &mut World, rank: u32) {
+        let end = self.plan().steps.partition_point(|step| step.rank <= rank).max(self.next_step);
+        let start = std::mem::replace(&mut self.next_step, end);
+        self.run(world, Phase::Execute, start..end);
+        self.frame.flush(world);
+    }
+
+    fn finish(&mut self, world: &mut World) {
+        self.execute_through(world, u32::MAX);
+        let plan = self.plan();
+        if let Some(running) = &mut self.running {
+            for (step, outcome) in plan.steps.iter().zip(&self.outcomes) {
+                let Some(node) = running.graph.body_mut(step.node) else {
+                    continue;
+                };
+                match outcome {
+                    Outcome::Failed(message) if node.reported.as_ref() != Some(message) => {
+                        self.status.report(format!("Node `{}` failed: {message}", step.name));
+                        node.reported = Some(message.clone());
+                    }
+                    Outcome::Ran => node.reported = None,
+                    _ => {}
+                }
+            }
+            running.hooks.on_execute_done(world);
+        }
+        self.frame.values.fill(default());
+        view::release(world);
+        let mut status = self.status.lock();
+        status.plan = plan;
+        status.outcomes.clone_from(&self.outcomes);
+    }
+
+    fn plan(&self) -> Arc<FramePlan> {
+        self.running.as_ref().and_then(|running| running.plan.clone()).unwrap_or_default()
+    }
+
+    fn run(&mut self, world: &mut World, phase: Phase, steps: std::ops::Range<usize>) {
+        let plan = &*self.plan();
+        let (Some(running), frame) = (&mut self.running, &mut self.frame) else {
+            return;
+        };
+        for (step, outcome) in plan.steps[steps.clone()].iter().zip(&mut self.outcomes[steps]) {
+            // Handed on first, so that a node which fails or sets nothing does not break the chain.
+            for output in plan.outputs(step) {
+                if let Some(earlier) = output.replaces
+                    && !frame.values[output.value.0].set
+                {
+                    frame.values[output.value.0].data = frame.values[earlier.0].data.clone();
+                }
+            }
+            if *outcome == Outcome::Ran
+                && let Some(node) = running.graph.body_mut(step.node)
+            {
+                *outcome = match node.erased().run(phase, Scope { world, frame, plan, step }) {
+                    Ok(()) => Outcome::Ran,
+                    Err(NodeError::NotReady) => Outcome::NotReady,
+                    Err(NodeError::Failed(message)) => Outcome::Failed(message),
+                };
+            }
+        }
+    }
+}
