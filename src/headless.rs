@@ -101,16 +101,30 @@ pub fn settle(app: &mut App) -> Result<(), HeadlessError> {
 }
 
 fn waiting_for(app: &App) -> Result<Option<String>, HeadlessError> {
-    if render_world(app)?.resource::<PipelineCache>().waiting_pipelines().next().is_some() {
+    if render_world(app)?
+        .resource::<PipelineCache>()
+        .waiting_pipelines()
+        .next()
+        .is_some()
+    {
         return Ok(Some("a pipeline".to_owned()));
     }
-    let (plan, outcomes) = app.world().get_resource::<GraphStatus>().map(GraphStatus::outcomes).unwrap_or_default();
-    let waiting = outcomes.iter().position(|outcome| *outcome == Outcome::NotReady);
+    let (plan, outcomes) = app
+        .world()
+        .get_resource::<GraphStatus>()
+        .map(GraphStatus::outcomes)
+        .unwrap_or_default();
+    let waiting = outcomes
+        .iter()
+        .position(|outcome| *outcome == Outcome::NotReady);
     Ok(waiting.map(|step| format!("node `{}`", plan.steps[step].name)))
 }
 
 fn render_world(app: &App) -> Result<&World, HeadlessError> {
-    Ok(app.get_sub_app(RenderApp).ok_or(HeadlessError::NoRenderer)?.world())
+    Ok(app
+        .get_sub_app(RenderApp)
+        .ok_or(HeadlessError::NoRenderer)?
+        .world())
 }
 
 /// What an image holds on the GPU, once the frames so far have been drawn. It runs no frame.
@@ -122,9 +136,16 @@ pub fn read(app: &App, image: &Handle<Image>) -> Result<Image, HeadlessError> {
         .map(|image| &image.texture)
         .filter(|texture| texture.usage().contains(TextureUsages::COPY_SRC))
         .ok_or(HeadlessError::Unreadable)?;
-    let row = texture.width() as usize * texture.format().pixel_size().map_err(|_| HeadlessError::Unreadable)?;
+    let row = texture.width() as usize
+        * texture
+            .format()
+            .pixel_size()
+            .map_err(|_| HeadlessError::Unreadable)?;
     let padded_row = RenderDevice::align_copy_bytes_per_row(row);
-    let size = Extent3d { depth_or_array_layers: 1, ..texture.size() };
+    let size = Extent3d {
+        depth_or_array_layers: 1,
+        ..texture.size()
+    };
 
     let device = world.resource::<RenderDevice>();
     let buffer = device.create_buffer(&BufferDescriptor {
@@ -133,13 +154,33 @@ pub fn read(app: &App, image: &Handle<Image>) -> Result<Image, HeadlessError> {
         usage: BufferUsages::COPY_DST | BufferUsages::MAP_READ,
         mapped_at_creation: false,
     });
-    let layout = TexelCopyBufferLayout { bytes_per_row: Some(padded_row as u32), ..default() };
+    let layout = TexelCopyBufferLayout {
+        bytes_per_row: Some(padded_row as u32),
+        ..default()
+    };
     let mut encoder = device.create_command_encoder(&default());
-    encoder.copy_texture_to_buffer(texture.as_image_copy(), TexelCopyBufferInfo { buffer: &buffer, layout }, size);
+    encoder.copy_texture_to_buffer(
+        texture.as_image_copy(),
+        TexelCopyBufferInfo {
+            buffer: &buffer,
+            layout,
+        },
+        size,
+    );
     world.resource::<RenderQueue>().submit([encoder.finish()]);
     buffer.map_async(MapMode::Read, .., |_| {});
     device.poll(PollType::wait_indefinitely())?;
     let padded = buffer.get_mapped_range(..);
-    let pixels = padded.chunks(padded_row).flat_map(|padded| &padded[..row]).copied().collect();
-    Ok(Image::new(size, TextureDimension::D2, pixels, texture.format(), RenderAssetUsages::default()))
+    let pixels = padded
+        .chunks(padded_row)
+        .flat_map(|padded| &padded[..row])
+        .copied()
+        .collect();
+    Ok(Image::new(
+        size,
+        TextureDimension::D2,
+        pixels,
+        texture.format(),
+        RenderAssetUsages::default(),
+    ))
 }

@@ -1,7 +1,10 @@
 //! One typed render graph for every Bevy camera.
 
 #![deny(missing_docs)]
-#![allow(clippy::type_complexity, reason = "Bevy's queries are written as types")]
+#![allow(
+    clippy::type_complexity,
+    reason = "Bevy's queries are written as types"
+)]
 
 pub mod gpu;
 pub mod graph;
@@ -23,7 +26,10 @@ pub mod prelude {
     pub use crate::sdf::{Sdf, SdfClock, SdfHit, SdfParameters, SdfQuery, SdfShape};
     pub use crate::{
         StrataApp, StrataPlugin,
-        gpu::{Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline, NodeError, NodeResult},
+        gpu::{
+            Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline, NodeError,
+            NodeResult,
+        },
         graph::{GraphError, Input, NodeHandle, Output, Source},
         layer::*,
         module::{Module, ModuleContext, ModulePass, Requirements},

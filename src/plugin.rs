@@ -23,9 +23,12 @@ impl Plugin for StrataPlugin {
     fn build(&self, app: &mut App) {
         let status = GraphStatus::default();
         if !app.world().contains_resource::<ActiveGraph>() {
-            app.world_mut().get_resource_or_init::<ActiveGraph>().set(DefaultGraph::default());
+            app.world_mut()
+                .get_resource_or_init::<ActiveGraph>()
+                .set(DefaultGraph::default());
         }
-        app.insert_resource(status.clone()).insert_resource(self.settings.clone());
+        app.insert_resource(status.clone())
+            .insert_resource(self.settings.clone());
         layer::build(app);
         if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
             stock::build(render_app);

@@ -52,7 +52,9 @@ impl Binding {
             Self::Texture => texture_2d(float(true)),
             Self::UnfilteredTexture => texture_2d(float(false)),
             Self::MultisampledTexture => texture_2d_multisampled(float(false)),
-            Self::StorageTexture(format) => texture_storage_2d(format, StorageTextureAccess::WriteOnly),
+            Self::StorageTexture(format) => {
+                texture_storage_2d(format, StorageTextureAccess::WriteOnly)
+            }
             Self::Sampler => sampler(SamplerBindingType::Filtering),
             Self::TextureArray(most) => texture_2d(float(true)).count(most),
         }
@@ -80,8 +82,15 @@ pub struct Bindings(BindGroupLayoutDescriptor);
 
 impl Bindings {
     /// Bindings that the shaders of `stages` can see.
-    pub fn new(label: impl Into<Cow<'static, str>>, stages: ShaderStages, bindings: &[Binding]) -> Self {
-        let entries: Vec<_> = (0..).zip(bindings).map(|(index, binding)| binding.entry().build(index, stages)).collect();
+    pub fn new(
+        label: impl Into<Cow<'static, str>>,
+        stages: ShaderStages,
+        bindings: &[Binding],
+    ) -> Self {
+        let entries: Vec<_> = (0..)
+            .zip(bindings)
+            .map(|(index, binding)| binding.entry().build(index, stages))
+            .collect();
         Self(BindGroupLayoutDescriptor::new(label, &entries))
     }
 
@@ -95,7 +104,9 @@ impl Bindings {
         let BindGroupLayoutDescriptor { label, entries } = &self.0;
         if resources.len() != entries.len() {
             let (declared, given) = (entries.len(), resources.len());
-            return Err(NodeError::failed(format!("`{label}` declares {declared} bindings, but got {given}")));
+            return Err(NodeError::failed(format!(
+                "`{label}` declares {declared} bindings, but got {given}"
+            )));
         }
         // Filling an array up spares the adapter from needing partially bound ones.
         let arrays: Vec<Vec<&wgpu::TextureView>> = entries
@@ -105,7 +116,12 @@ impl Bindings {
                 (Bound::Textures(views), Some(most)) => {
                     let filler = &world.resource::<FallbackImageZero>().texture_view;
                     let missing = (most.get() as usize).saturating_sub(views.len());
-                    views.iter().copied().chain(std::iter::repeat_n(filler, missing)).map(|view| &**view).collect()
+                    views
+                        .iter()
+                        .copied()
+                        .chain(std::iter::repeat_n(filler, missing))
+                        .map(|view| &**view)
+                        .collect()
                 }
                 _ => Vec::new(),
             })
@@ -125,7 +141,9 @@ impl Bindings {
             .collect();
         let device = world.resource::<RenderDevice>();
         checked(device, || {
-            let layout = world.resource::<PipelineCache>().get_bind_group_layout(&self.0);
+            let layout = world
+                .resource::<PipelineCache>()
+                .get_bind_group_layout(&self.0);
             device.create_bind_group(&**label, &layout, &entries)
         })
     }

@@ -39,7 +39,9 @@ pub type NodeResult<T = ()> = Result<T, NodeError>;
 
 /// Runs `create`, and returns wgpu's objection to it, if any, before Bevy's error handler sees it.
 pub fn checked<T>(device: &RenderDevice, create: impl FnOnce() -> T) -> NodeResult<T> {
-    let scope = device.wgpu_device().push_error_scope(wgpu::ErrorFilter::Validation);
+    let scope = device
+        .wgpu_device()
+        .push_error_scope(wgpu::ErrorFilter::Validation);
     let created = create();
     match now_or_never(scope.pop()).flatten() {
         Some(error) => Err(error.into()),
@@ -53,7 +55,12 @@ pub(crate) fn build(render_app: &mut SubApp) {
 }
 
 /// Begins a pass that draws into one texture and stores it.
-pub fn color_pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str, view: &wgpu::TextureView, load: wgpu::LoadOp<wgpu::Color>) -> wgpu::RenderPass<'a> {
+pub fn color_pass<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    label: &str,
+    view: &wgpu::TextureView,
+    load: wgpu::LoadOp<wgpu::Color>,
+) -> wgpu::RenderPass<'a> {
     let attachment = wgpu::RenderPassColorAttachment {
         view,
         depth_slice: None,
@@ -67,7 +74,11 @@ pub fn color_pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str, view: 
 }
 
 /// Begins a pass with one colour attachment.
-pub fn attachment_pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str, attachment: wgpu::RenderPassColorAttachment) -> wgpu::RenderPass<'a> {
+pub fn attachment_pass<'a>(
+    encoder: &'a mut wgpu::CommandEncoder,
+    label: &str,
+    attachment: wgpu::RenderPassColorAttachment,
+) -> wgpu::RenderPass<'a> {
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
         label: Some(label),
         color_attachments: &[Some(attachment)],
@@ -77,5 +88,9 @@ pub fn attachment_pass<'a>(encoder: &'a mut wgpu::CommandEncoder, label: &str, a
 
 /// The shader definitions whose flag is set.
 pub(crate) fn defs<const N: usize>(flags: [(&str, bool); N]) -> Vec<bevy::shader::ShaderDefVal> {
-    flags.into_iter().filter(|(_, set)| *set).map(|(name, _)| name.into()).collect()
+    flags
+        .into_iter()
+        .filter(|(_, set)| *set)
+        .map(|(name, _)| name.into())
+        .collect()
 }

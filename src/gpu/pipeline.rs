@@ -60,34 +60,51 @@ struct State {
 struct LivePipelines(Mutex<Vec<Weak<Shared>>>);
 
 pub(super) fn build(render_app: &mut SubApp) {
-    render_app.add_systems(RenderStartup, |world: &mut World| world.insert_resource(LivePipelines::default()));
+    render_app.add_systems(RenderStartup, |world: &mut World| {
+        world.insert_resource(LivePipelines::default())
+    });
 }
 
 impl LiveRenderPipeline {
     /// The render pipeline of this description.
     pub fn render(world: &World, descriptor: RenderPipelineDescriptor) -> Self {
-        Self::new(world, Descriptor::Render(Box::new(descriptor)), |pipeline| match pipeline {
-            Pipeline::RenderPipeline(pipeline) => Some(pipeline),
-            Pipeline::ComputePipeline(_) => None,
-        })
+        Self::new(
+            world,
+            Descriptor::Render(Box::new(descriptor)),
+            |pipeline| match pipeline {
+                Pipeline::RenderPipeline(pipeline) => Some(pipeline),
+                Pipeline::ComputePipeline(_) => None,
+            },
+        )
     }
 }
 
 impl LiveComputePipeline {
     /// The compute pipeline of this description.
     pub fn compute(world: &World, descriptor: ComputePipelineDescriptor) -> Self {
-        Self::new(world, Descriptor::Compute(descriptor), |pipeline| match pipeline {
-            Pipeline::ComputePipeline(pipeline) => Some(pipeline),
-            Pipeline::RenderPipeline(_) => None,
-        })
+        Self::new(
+            world,
+            Descriptor::Compute(descriptor),
+            |pipeline| match pipeline {
+                Pipeline::ComputePipeline(pipeline) => Some(pipeline),
+                Pipeline::RenderPipeline(_) => None,
+            },
+        )
     }
 }
 
 impl<P: Clone> LivePipeline<P> {
     fn new(world: &World, descriptor: Descriptor, select: fn(&Pipeline) -> Option<&P>) -> Self {
-        let mut all = world.resource::<LivePipelines>().0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = world
+            .resource::<LivePipelines>()
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         all.retain(|shared| shared.strong_count() > 0);
-        let equal = all.iter().filter_map(Weak::upgrade).find(|shared| shared.descriptor == descriptor);
+        let equal = all
+            .iter()
+            .filter_map(Weak::upgrade)
+            .find(|shared| shared.descriptor == descriptor);
         let shared = equal.unwrap_or_else(|| {
             let shared = Arc::new(Shared {
                 descriptor,
@@ -101,7 +118,11 @@ impl<P: Clone> LivePipeline<P> {
 
     /// The newest version that compiled. It is an error only if none ever has.
     pub fn get(&self, world: &World) -> NodeResult<P> {
-        let mut state = self.shared.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self
+            .shared
+            .state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         state.refresh(world, &self.shared.descriptor);
         let pipeline = state.last_good.as_ref().and_then(self.select).cloned();
         pipeline.ok_or_else(|| state.fault.clone().unwrap_or(NodeError::NotReady))
@@ -109,7 +130,11 @@ impl<P: Clone> LivePipeline<P> {
 
     /// What is wrong with the shaders as last saved. Return it after drawing, to have it reported.
     pub fn health(&self) -> NodeResult {
-        let state = self.shared.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let state = self
+            .shared
+            .state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         state.fault.clone().map_or(Ok(()), Err)
     }
 }
@@ -130,10 +155,15 @@ impl State {
         let sources = match shaders.with_imports(&roots) {
             Ok(sources) => sources,
             Err(incomplete) => {
-                let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
-                let failed = roots.iter().find_map(|&id| match world.resource::<AssetServer>().load_state(id) {
-                    bevy::asset::LoadState::Failed(error) => Some(NodeError::failed(error)),
-                    _ => None,
+                let waited = self
+                    .waiting_since
+                    .get_or_insert_with(Instant::now)
+                    .elapsed();
+                let failed = roots.iter().find_map(|&id| {
+                    match world.resource::<AssetServer>().load_state(id) {
+                        bevy::asset::LoadState::Failed(error) => Some(NodeError::failed(error)),
+                        _ => None,
+                    }
                 });
                 self.fault = Some(failed.unwrap_or_else(|| match incomplete {
                     Incomplete::NotLoaded => NodeError::NotReady,
@@ -148,8 +178,12 @@ impl State {
         self.waiting_since = None;
         let newest = sources.iter().map(|&(_, _, revision)| revision).max();
         if std::mem::replace(&mut self.compiled_at, newest) != newest {
-            let sources = sources.into_iter().map(|(id, shader, _)| (id, shader.clone()));
-            self.fault = compile(world, descriptor, sources).map(|pipeline| self.last_good = Some(pipeline)).err();
+            let sources = sources
+                .into_iter()
+                .map(|(id, shader, _)| (id, shader.clone()));
+            self.fault = compile(world, descriptor, sources)
+                .map(|pipeline| self.last_good = Some(pipeline))
+                .err();
         }
     }
 }
@@ -161,10 +195,17 @@ fn compile(
     sources: impl Iterator<Item = (AssetId<Shader>, Shader)>,
 ) -> NodeResult<Pipeline> {
     let device = world.resource::<RenderDevice>();
-    let mut cache = PipelineCache::new(device.clone(), world.resource::<RenderAdapter>().clone(), true);
+    let mut cache = PipelineCache::new(
+        device.clone(),
+        world.resource::<RenderAdapter>().clone(),
+        true,
+    );
     for (id, mut shader) in sources {
         let storage_buffers = device.limits().max_storage_buffers_per_shader_stage;
-        let defined_by_bevy = bevy::shader::ShaderDefVal::UInt("AVAILABLE_STORAGE_BUFFER_BINDINGS".into(), storage_buffers);
+        let defined_by_bevy = bevy::shader::ShaderDefVal::UInt(
+            "AVAILABLE_STORAGE_BUFFER_BINDINGS".into(),
+            storage_buffers,
+        );
         shader.shader_defs.push(defined_by_bevy);
         cache.set_shader(id, shader);
     }
@@ -174,9 +215,15 @@ fn compile(
     }
     checked(device, || cache.process_queue())?;
     let result = match cache.pipelines().next().map(|cached| &cached.state) {
-        Some(CachedPipelineState::Ok(Pipeline::RenderPipeline(pipeline))) => Ok(Pipeline::RenderPipeline(pipeline.clone())),
-        Some(CachedPipelineState::Ok(Pipeline::ComputePipeline(pipeline))) => Ok(Pipeline::ComputePipeline(pipeline.clone())),
-        Some(CachedPipelineState::Err(error)) => Err(NodeError::failed(format!("the shader does not compile: {error}"))),
+        Some(CachedPipelineState::Ok(Pipeline::RenderPipeline(pipeline))) => {
+            Ok(Pipeline::RenderPipeline(pipeline.clone()))
+        }
+        Some(CachedPipelineState::Ok(Pipeline::ComputePipeline(pipeline))) => {
+            Ok(Pipeline::ComputePipeline(pipeline.clone()))
+        }
+        Some(CachedPipelineState::Err(error)) => Err(NodeError::failed(format!(
+            "the shader does not compile: {error}"
+        ))),
         _ => Err(NodeError::NotReady),
     };
     if result.is_err() {

@@ -24,7 +24,9 @@ pub(super) enum Incomplete {
 }
 
 pub(super) fn build(render_app: &mut SubApp) {
-    render_app.init_resource::<Shaders>().add_systems(ExtractSchedule, extract);
+    render_app
+        .init_resource::<Shaders>()
+        .add_systems(ExtractSchedule, extract);
 }
 
 fn extract(
@@ -73,10 +75,13 @@ impl Shaders {
             } else if entered.insert(id) {
                 stack.push((id, true));
                 for import in &shader.imports {
-                    let imported = self.by_import.get(import).ok_or_else(|| Incomplete::MissingImport {
-                        importer: shader.path.clone(),
-                        import: import.module_name().into_owned(),
-                    })?;
+                    let imported =
+                        self.by_import
+                            .get(import)
+                            .ok_or_else(|| Incomplete::MissingImport {
+                                importer: shader.path.clone(),
+                                import: import.module_name().into_owned(),
+                            })?;
                     stack.push((*imported, false));
                 }
             } else if !finished.contains(&id) {

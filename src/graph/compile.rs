@@ -96,12 +96,17 @@ impl<'a, B: Body> Flat<'a, B> {
             // Checked again because new options can change a node's ports.
             let ports = edge.weight().ports;
             let ports = ports.map(|(output, input)| nodes[from].link(output, nodes[to], input));
-            let data = ports.transpose()?.map(|(output, input)| (first_value[from] + output, input));
+            let data = ports
+                .transpose()?
+                .map(|(output, input)| (first_value[from] + output, input));
             links.push(Link { from, to, data });
         }
         let links_into = Lists::group(
             nodes.len(),
-            links.iter().enumerate().map(|(index, link)| (link.to, index)),
+            links
+                .iter()
+                .enumerate()
+                .map(|(index, link)| (link.to, index)),
         );
         Ok(Self {
             ids,
@@ -130,7 +135,10 @@ impl<'a, B: Body> Flat<'a, B> {
     }
 
     fn incoming(&self, node: usize) -> impl Iterator<Item = &Link> {
-        self.links_into.of(node).iter().map(|&link| &self.links[link])
+        self.links_into
+            .of(node)
+            .iter()
+            .map(|&link| &self.links[link])
     }
 
     fn values_at(&self, node: usize, input: usize) -> impl Iterator<Item = usize> {
@@ -163,8 +171,16 @@ impl<'a, B: Body> Flat<'a, B> {
         Ok(())
     }
 
-    fn sort(&self, edges: &[(usize, usize)], options: CompileOptions) -> Result<Sorted, GraphError> {
-        let ranks = self.nodes.iter().map(|entry| entry.declaration.rank).collect();
+    fn sort(
+        &self,
+        edges: &[(usize, usize)],
+        options: CompileOptions,
+    ) -> Result<Sorted, GraphError> {
+        let ranks = self
+            .nodes
+            .iter()
+            .map(|entry| entry.declaration.rank)
+            .collect();
         let tie = |node: usize| {
             options.shuffle.map_or(node as u64, |seed| {
                 let mut hasher = DefaultHasher::new();
@@ -173,7 +189,10 @@ impl<'a, B: Body> Flat<'a, B> {
             })
         };
         sort(ranks, edges, tie).map_err(|cycle| GraphError::Cycle {
-            path: cycle.iter().map(|&node| self.nodes[node].name.clone()).collect(),
+            path: cycle
+                .iter()
+                .map(|&node| self.nodes[node].name.clone())
+                .collect(),
         })
     }
 
@@ -203,7 +222,11 @@ impl<'a, B: Body> Flat<'a, B> {
         reasons
     }
 
-    fn written_by(&self, node: usize, resources: &Resources<B::Shape>) -> impl Iterator<Item = usize> {
+    fn written_by(
+        &self,
+        node: usize,
+        resources: &Resources<B::Shape>,
+    ) -> impl Iterator<Item = usize> {
         resources.backing[self.values_of(node)]
             .iter()
             .filter_map(|backing| backing.replaces.and(backing.resource))
@@ -215,11 +238,15 @@ impl<'a, B: Body> Flat<'a, B> {
         resources: &Resources<B::Shape>,
         reasons: &[Option<KeepReason>],
     ) -> Vec<(usize, usize)> {
-        let writes = (0..self.nodes.len()).filter(|&node| reasons[node].is_some()).flat_map(|node| {
-            resources.backing[self.values_of(node)]
-                .iter()
-                .filter_map(move |backing| Some((backing.resource.and(backing.replaces)?, node)))
-        });
+        let writes = (0..self.nodes.len())
+            .filter(|&node| reasons[node].is_some())
+            .flat_map(|node| {
+                resources.backing[self.values_of(node)]
+                    .iter()
+                    .filter_map(move |backing| {
+                        Some((backing.resource.and(backing.replaces)?, node))
+                    })
+            });
         let writers = Lists::group(self.value_count(), writes);
         let mut edges = Vec::new();
         for link in self.links.iter().filter(|link| reasons[link.to].is_some()) {
@@ -265,8 +292,10 @@ impl<'a, B: Body> Flat<'a, B> {
         reasons: &[Option<KeepReason>],
         options: CompileOptions,
     ) -> Plan<B::Shape> {
-        let (kept, dropped): (Vec<_>, Vec<_>) =
-            sorted.order.iter().partition(|&&node| reasons[node].is_some());
+        let (kept, dropped): (Vec<_>, Vec<_>) = sorted
+            .order
+            .iter()
+            .partition(|&&node| reasons[node].is_some());
         let step_of = positions(&kept, self.nodes.len());
         let mut plan = Plan::default();
         plan.steps.reserve(kept.len());
@@ -279,25 +308,26 @@ impl<'a, B: Body> Flat<'a, B> {
         for (step, &node) in kept.iter().enumerate() {
             let entry = self.nodes[node];
             let (first_input, first_output) = (plan.inputs.len(), plan.outputs.len());
-            let mut touch = |textures: &mut Vec<PlannedTexture>, value: usize, id: ValueId, usage: u32| {
-                let resource = resources.backing[value]
-                    .resource
-                    .filter(|&resource| resources.all[resource].kind == ResourceKind::Transient)?;
-                let texture = *texture_of[resource].get_or_insert_with(|| {
-                    needs.push((&resources.all[resource].shape, 0));
-                    textures.push(PlannedTexture {
-                        value: id,
-                        first: step,
-                        last: step,
-                        slot: 0,
-                        reason: SlotReason::NoneFree,
+            let mut touch =
+                |textures: &mut Vec<PlannedTexture>, value: usize, id: ValueId, usage: u32| {
+                    let resource = resources.backing[value].resource.filter(|&resource| {
+                        resources.all[resource].kind == ResourceKind::Transient
+                    })?;
+                    let texture = *texture_of[resource].get_or_insert_with(|| {
+                        needs.push((&resources.all[resource].shape, 0));
+                        textures.push(PlannedTexture {
+                            value: id,
+                            first: step,
+                            last: step,
+                            slot: 0,
+                            reason: SlotReason::NoneFree,
+                        });
+                        textures.len() - 1
                     });
-                    textures.len() - 1
-                });
-                textures[texture].last = step;
-                needs[texture].1 |= usage;
-                Some(texture)
-            };
+                    textures[texture].last = step;
+                    needs[texture].1 |= usage;
+                    Some(texture)
+                };
             for link in self.incoming(node) {
                 let port = link.data.map(|(value, input)| {
                     let input = &entry.declaration.inputs[input];
@@ -310,7 +340,9 @@ impl<'a, B: Body> Flat<'a, B> {
             for (value, output) in self.values_of(node).zip(&entry.declaration.outputs) {
                 let id = ValueId(plan.outputs.len());
                 value_ids[value] = id;
-                let replaces = resources.backing[value].replaces.map(|earlier| value_ids[earlier]);
+                let replaces = resources.backing[value]
+                    .replaces
+                    .map(|earlier| value_ids[earlier]);
                 let texture = touch(&mut plan.textures, value, id, output.usage);
                 plan.outputs.push(PlannedOutput {
                     port: output.name,
@@ -345,13 +377,22 @@ impl<'a, B: Body> Flat<'a, B> {
                 }
             }
         }
-        plan.slots = textures::assign_slots(&mut plan.textures, &needs, kept.len(), options.share_textures);
+        plan.slots = textures::assign_slots(
+            &mut plan.textures,
+            &needs,
+            kept.len(),
+            options.share_textures,
+        );
         plan.dropped = dropped
             .into_iter()
             .map(|node| DroppedNode {
                 node: self.ids[node],
                 name: self.nodes[node].name.clone(),
-                reader: sorted.successors.of(node).first().map(|&reader| self.nodes[reader].name.clone()),
+                reader: sorted
+                    .successors
+                    .of(node)
+                    .first()
+                    .map(|&reader| self.nodes[reader].name.clone()),
             })
             .collect();
         plan

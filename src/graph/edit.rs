@@ -225,9 +225,8 @@ impl<B: Body> Graph<B> {
     {
         let name = name.into();
         let earlier = self.ensured.get(&name).map(|&(id, _)| id);
-        let same_type = earlier.filter(|&id| {
-            self.entry(id).is_ok() && self.nodes[id.index].body.node_mut().is_some()
-        });
+        let same_type = earlier
+            .filter(|&id| self.entry(id).is_ok() && self.nodes[id.index].body.node_mut().is_some());
         let handle = match same_type {
             Some(id) => {
                 let handle = NodeHandle(id, PhantomData);
@@ -296,7 +295,9 @@ impl<B: Body> Graph<B> {
         let input = &sink.declaration.inputs[input];
         let (input, arity) = (input.name, input.arity);
         if arity != Arity::Many {
-            self.remove_edges_into(to, |_, edge| edge.ports.is_some_and(|ports| ports.1 == input));
+            self.remove_edges_into(to, |_, edge| {
+                edge.ports.is_some_and(|ports| ports.1 == input)
+            });
         }
         self.add_edge(from, to, Some((output, input)));
         Ok(())
@@ -327,7 +328,11 @@ impl<B: Body> Graph<B> {
     }
 
     /// The output of this name, checked to give a `T`.
-    pub fn source<T: 'static>(&self, node: NodeId, output: &str) -> Result<Option<Source<T>>, GraphError> {
+    pub fn source<T: 'static>(
+        &self,
+        node: NodeId,
+        output: &str,
+    ) -> Result<Option<Source<T>>, GraphError> {
         let entry = self.entry(node)?;
         let port = &entry.declaration.outputs[entry.output(output)?];
         Ok((port.data == super::DataType::of::<T>()).then(|| Source::named(node, port.name)))
@@ -340,7 +345,11 @@ impl<B: Body> Graph<B> {
 
     /// Makes `plan` the running one. Nodes that leave are disabled, last first; then nodes that
     /// enter are activated, in order. Committing an empty plan disables everything.
-    pub fn commit(&mut self, plan: &Plan<B::Shape>, mut transition: impl FnMut(&str, &mut B, Transition)) {
+    pub fn commit(
+        &mut self,
+        plan: &Plan<B::Shape>,
+        mut transition: impl FnMut(&str, &mut B, Transition),
+    ) {
         let now: Vec<NodeId> = plan.steps.iter().map(|step| step.node).collect();
         let before = std::mem::replace(&mut self.active, now.clone());
         let stays: HashSet<_> = now.iter().collect();
@@ -366,7 +375,10 @@ impl<B: Body> Graph<B> {
     fn named_body(&mut self, id: NodeId) -> Option<(&str, &mut B)> {
         match self.nodes.node_weight_mut(id.index) {
             Some(entry) if entry.serial == id.serial => Some((&entry.name, &mut entry.body)),
-            _ => self.retired.get_mut(&id).map(|(name, body)| (&**name, body)),
+            _ => self
+                .retired
+                .get_mut(&id)
+                .map(|(name, body)| (&**name, body)),
         }
     }
 
@@ -379,7 +391,8 @@ impl<B: Body> Graph<B> {
 
     fn add_edge(&mut self, from: NodeId, to: NodeId, ports: Option<(&'static str, &'static str)>) {
         let serial = next_serial();
-        self.nodes.add_edge(from.index, to.index, Edge { ports, serial });
+        self.nodes
+            .add_edge(from.index, to.index, Edge { ports, serial });
         self.revision += 1;
     }
 
@@ -399,9 +412,17 @@ impl<B: Body> Graph<B> {
 
 impl<B: Body> Entry<B> {
     /// The positions of an output of this node and an input of `sink`, if an edge may join them.
-    pub fn link(&self, output: &str, sink: &Self, input: &str) -> Result<(usize, usize), GraphError> {
+    pub fn link(
+        &self,
+        output: &str,
+        sink: &Self,
+        input: &str,
+    ) -> Result<(usize, usize), GraphError> {
         let (output, input) = (self.output(output)?, sink.input(input)?);
-        let (gives, takes) = (&self.declaration.outputs[output], &sink.declaration.inputs[input]);
+        let (gives, takes) = (
+            &self.declaration.outputs[output],
+            &sink.declaration.inputs[input],
+        );
         if gives.data != takes.data {
             return Err(GraphError::TypeMismatch {
                 from: self.name.clone(),
@@ -416,11 +437,19 @@ impl<B: Body> Entry<B> {
     }
 
     pub fn input(&self, name: &str) -> Result<usize, GraphError> {
-        self.position("input", name, self.declaration.inputs.iter().map(|port| port.name))
+        self.position(
+            "input",
+            name,
+            self.declaration.inputs.iter().map(|port| port.name),
+        )
     }
 
     fn output(&self, name: &str) -> Result<usize, GraphError> {
-        self.position("output", name, self.declaration.outputs.iter().map(|port| port.name))
+        self.position(
+            "output",
+            name,
+            self.declaration.outputs.iter().map(|port| port.name),
+        )
     }
 
     fn position(
@@ -429,11 +458,14 @@ impl<B: Body> Entry<B> {
         name: &str,
         known: impl Iterator<Item = &'static str> + Clone,
     ) -> Result<usize, GraphError> {
-        known.clone().position(|port| port == name).ok_or_else(|| GraphError::UnknownPort {
-            node: self.name.clone(),
-            side,
-            port: name.to_owned(),
-            known: known.collect(),
-        })
+        known
+            .clone()
+            .position(|port| port == name)
+            .ok_or_else(|| GraphError::UnknownPort {
+                node: self.name.clone(),
+                side,
+                port: name.to_owned(),
+                known: known.collect(),
+            })
     }
 }

@@ -19,7 +19,9 @@ pub enum GraphError {
         port: String,
         known: Vec<&'static str>,
     },
-    #[error("input `{input}` of node `{to}` takes {expected}, but output `{output}` of node `{from}` gives {found}")]
+    #[error(
+        "input `{input}` of node `{to}` takes {expected}, but output `{output}` of node `{from}` gives {found}"
+    )]
     TypeMismatch {
         from: Arc<str>,
         output: &'static str,
@@ -44,7 +46,9 @@ pub enum GraphError {
     },
     #[error("these nodes form a cycle: {}", path.join(" -> "))]
     Cycle { path: Vec<Arc<str>> },
-    #[error("nodes `{first}` and `{second}` both draw into output `{output}` of node `{owner}`, and no edge orders them")]
+    #[error(
+        "nodes `{first}` and `{second}` both draw into output `{output}` of node `{owner}`, and no edge orders them"
+    )]
     UnorderedWriters {
         first: Arc<str>,
         second: Arc<str>,

@@ -106,7 +106,10 @@ pub enum Storage<S> {
 
 impl<S> Storage<S> {
     /// [`Storage::Derived`] from `input`.
-    pub fn derived<N, T>(input: Input<N, T>, shape: impl Fn(&S) -> S + Send + Sync + 'static) -> Self {
+    pub fn derived<N, T>(
+        input: Input<N, T>,
+        shape: impl Fn(&S) -> S + Send + Sync + 'static,
+    ) -> Self {
         Self::Derived(input.name, Arc::new(shape))
     }
 }

@@ -10,7 +10,9 @@ impl<S: Debug> Display for Plan<S> {
             write!(f, "{position:>3}  {} [{}]: ", step.name, step.kind)?;
             match step.reason {
                 KeepReason::Output => writeln!(f, "an output"),
-                KeepReason::NeededBy(reader) => writeln!(f, "needed by {}", self.steps[reader].name),
+                KeepReason::NeededBy(reader) => {
+                    writeln!(f, "needed by {}", self.steps[reader].name)
+                }
                 KeepReason::DroppingOff => writeln!(f, "unused, but dropping is off"),
             }?;
         }
@@ -70,7 +72,10 @@ impl<S> Plan<S> {
         }
         for (position, node) in self.dropped.iter().enumerate() {
             let label = quoted(node.to_string());
-            writeln!(f, "  d{position} [label={label}, color=gray, fontcolor=gray];")?;
+            writeln!(
+                f,
+                "  d{position} [label={label}, color=gray, fontcolor=gray];"
+            )?;
         }
         writeln!(f, "}}")
     }

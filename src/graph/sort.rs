@@ -124,7 +124,9 @@ impl<'a> Reach<'a> {
                 return true;
             }
             for &next in self.successors.of(node) {
-                if self.position[next] <= self.position[to] && self.visited_in[next] != self.searches {
+                if self.position[next] <= self.position[to]
+                    && self.visited_in[next] != self.searches
+                {
                     self.visited_in[next] = self.searches;
                     stack.push(next);
                 }

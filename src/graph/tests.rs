@@ -39,7 +39,9 @@ impl Body for Probe {
         Ports::declare(|ports| {
             ports.many(Self::EXTRA).usage_bits(0b100);
             match *self {
-                Self::Paint(shape) => ports.stored(Self::RESULT, Storage::Transient(shape)).usage_bits(0b1),
+                Self::Paint(shape) => ports
+                    .stored(Self::RESULT, Storage::Transient(shape))
+                    .usage_bits(0b1),
                 Self::Blur => ports
                     .input(Self::SOURCE)
                     .usage_bits(0b10)
@@ -72,7 +74,9 @@ fn fed(graph: &mut Graph<Probe>, name: &str, node: Probe, from: Handle) -> Handl
         _ => Probe::EXTRA,
     };
     let node = graph.create(name, node);
-    graph.connect(from.output(Probe::RESULT), node, input).unwrap();
+    graph
+        .connect(from.output(Probe::RESULT), node, input)
+        .unwrap();
     node
 }
 
@@ -81,7 +85,10 @@ fn plan(graph: &Graph<Probe>) -> Plan<u8> {
 }
 
 fn refusal(graph: &Graph<Probe>) -> String {
-    graph.compile(CompileOptions::default()).unwrap_err().to_string()
+    graph
+        .compile(CompileOptions::default())
+        .unwrap_err()
+        .to_string()
 }
 
 fn names(plan: &Plan<u8>) -> Vec<&str> {
@@ -103,13 +110,24 @@ fn a_missing_input_is_named_with_its_type() {
 #[test]
 fn an_edge_by_name_is_refused_with_both_types() {
     let mut graph = Graph::<Probe>::default();
-    let (cull, blur) = (graph.create("cull", Probe::Cull), graph.create("blur", Probe::Blur));
-    let mut connect = |output| graph.connect_by_name(cull.id(), output, blur.id(), "source").unwrap_err().to_string();
+    let (cull, blur) = (
+        graph.create("cull", Probe::Cull),
+        graph.create("blur", Probe::Blur),
+    );
+    let mut connect = |output| {
+        graph
+            .connect_by_name(cull.id(), output, blur.id(), "source")
+            .unwrap_err()
+            .to_string()
+    };
     assert_eq!(
         connect("list"),
         "input `source` of node `blur` takes Picture, but output `list` of node `cull` gives List"
     );
-    assert_eq!(connect("lost"), "node `cull` has no output `lost`; its outputs are: list");
+    assert_eq!(
+        connect("lost"),
+        "node `cull` has no output `lost`; its outputs are: list"
+    );
 }
 
 #[test]
@@ -129,17 +147,24 @@ fn a_stale_id_never_reaches_the_node_that_took_its_place() {
     let new = graph.create("new", Probe::Show);
     assert_eq!(graph.order(old, new), Err(GraphError::StaleNode(old.id())));
     let foreign = Graph::<Probe>::default().create("foreign", Probe::Show);
-    assert_eq!(graph.destroy(foreign), Err(GraphError::StaleNode(foreign.id())));
+    assert_eq!(
+        graph.destroy(foreign),
+        Err(GraphError::StaleNode(foreign.id()))
+    );
 }
 
 #[test]
 fn a_cycle_is_named_in_full_and_without_its_tails() {
     let mut graph = Graph::<Probe>::default();
-    let [after, a, b, c, before] = ["after", "a", "b", "c", "before"].map(|name| graph.create(name, Probe::Show));
+    let [after, a, b, c, before] =
+        ["after", "a", "b", "c", "before"].map(|name| graph.create(name, Probe::Show));
     for (first, then) in [(before, a), (a, b), (b, c), (c, a), (a, after)] {
         graph.order(first, then).unwrap();
     }
-    assert_eq!(refusal(&graph), "these nodes form a cycle: a -> b -> c -> a");
+    assert_eq!(
+        refusal(&graph),
+        "these nodes form a cycle: a -> b -> c -> a"
+    );
 }
 
 #[test]
@@ -154,7 +179,10 @@ fn two_writers_of_one_target_need_an_order() {
         "nodes `left` and `right` both draw into output `result` of node `window`, and no edge orders them"
     );
     graph.order(right, left).unwrap();
-    assert_eq!(names(&plan(&graph)), ["window", "same window", "right", "left"]);
+    assert_eq!(
+        names(&plan(&graph)),
+        ["window", "same window", "right", "left"]
+    );
 }
 
 #[test]
@@ -166,8 +194,15 @@ fn readers_run_before_the_node_that_draws_over_their_input() {
     fed(&mut graph, "show before", Probe::Show, paint);
     let plan = plan(&graph);
     assert_eq!(names(&plan), ["paint", "show before", "draw", "show after"]);
-    let uses = |step: usize| plan.outputs(&plan.steps[step])[0].texture.map(|used| (used.load, used.store));
-    assert_eq!([uses(0), uses(2)], [Some((false, true)), Some((true, true))]);
+    let uses = |step: usize| {
+        plan.outputs(&plan.steps[step])[0]
+            .texture
+            .map(|used| (used.load, used.store))
+    };
+    assert_eq!(
+        [uses(0), uses(2)],
+        [Some((false, true)), Some((true, true))]
+    );
 }
 
 #[test]
@@ -217,8 +252,14 @@ fn a_plan_prints_its_reasons_and_keeps_names_as_text() {
         assert!(text.contains(line), "{line} is not in:\n{text}");
     }
     let dot = plan.to_dot();
-    assert!(dot.contains(r#"s1 [label="1: \"]; x [label=\"\\N&amp;lt;\nProbe"];"#), "{dot}");
-    assert!(dot.contains(r#"s0 -> s1 [label="extra: Picture"];"#), "{dot}");
+    assert!(
+        dot.contains(r#"s1 [label="1: \"]; x [label=\"\\N&amp;lt;\nProbe"];"#),
+        "{dot}"
+    );
+    assert!(
+        dot.contains(r#"s0 -> s1 [label="extra: Picture"];"#),
+        "{dot}"
+    );
 }
 
 #[test]
@@ -234,10 +275,15 @@ fn a_rebuild_keeps_the_nodes_that_it_asks_for_again() {
         };
         graph.rebuild(ensure_all).unwrap();
         let mut log = Vec::new();
-        graph.commit(&plan(&graph), |name, _, change| log.push(format!("{change:?} {name}")));
+        graph.commit(&plan(&graph), |name, _, change| {
+            log.push(format!("{change:?} {name}"))
+        });
         log
     };
-    assert_eq!(build(&["a", "b"]), ["Activate fixed", "Activate a", "Activate b"]);
+    assert_eq!(
+        build(&["a", "b"]),
+        ["Activate fixed", "Activate a", "Activate b"]
+    );
     assert_eq!(build(&["b", "c"]), ["Disable a", "Activate c"]);
 }
 

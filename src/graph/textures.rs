@@ -104,7 +104,10 @@ pub(super) fn assign_slots<S: Clone + Eq + Hash>(
 ) -> Vec<Slot<S>> {
     let ending_at = Lists::group(
         step_count,
-        textures.iter().enumerate().map(|(index, texture)| (texture.last, index)),
+        textures
+            .iter()
+            .enumerate()
+            .map(|(index, texture)| (texture.last, index)),
     );
     let mut slots: Vec<Slot<S>> = Vec::new();
     let mut finished: HashMap<&S, Vec<usize>> = HashMap::new();
@@ -123,7 +126,11 @@ pub(super) fn assign_slots<S: Clone + Eq + Hash>(
                     shape: shape.clone(),
                     usage: 0,
                 });
-                let reason = if share { SlotReason::NoneFree } else { SlotReason::SharingOff };
+                let reason = if share {
+                    SlotReason::NoneFree
+                } else {
+                    SlotReason::SharingOff
+                };
                 (slots.len() - 1, reason)
             }
         };

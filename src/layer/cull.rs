@@ -80,7 +80,9 @@ impl Tag {
     fn is_on(self, entity: EntityRef, world: &World) -> bool {
         let parent = |entity: &EntityRef| world.get_entity(entity.get::<ChildOf>()?.parent()).ok();
         // The bound ends the walk in a hierarchy that has been made circular.
-        std::iter::successors(Some(entity), parent).take(4096).any(|entity| entity.contains_type_id(self.0))
+        std::iter::successors(Some(entity), parent)
+            .take(4096)
+            .any(|entity| entity.contains_type_id(self.0))
     }
 }
 
@@ -128,7 +130,10 @@ impl Filter {
     }
 
     /// Keeps only entities for which `keep` is true. It is asked in every frame, in the main world.
-    pub fn when(mut self, keep: impl Fn(EntityRef, &World) -> bool + Send + Sync + 'static) -> Self {
+    pub fn when(
+        mut self,
+        keep: impl Fn(EntityRef, &World) -> bool + Send + Sync + 'static,
+    ) -> Self {
         self.predicates.push(Arc::new(keep));
         self
     }
@@ -143,7 +148,9 @@ impl Filter {
 
     /// Whether a main-world entity meets every condition.
     pub fn keeps(&self, entity: EntityRef, world: &World) -> bool {
-        let on_layers = |layers: &RenderLayers| layers.intersects(entity.get::<RenderLayers>().unwrap_or_default());
+        let on_layers = |layers: &RenderLayers| {
+            layers.intersects(entity.get::<RenderLayers>().unwrap_or_default())
+        };
         let touches = |frustum: &Frustum| {
             let bounds = entity.get::<Aabb>().copied().unwrap_or_default();
             let transform = entity.get::<GlobalTransform>().copied().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Makes picking follow the composite.
 
 use bevy::{
-    ecs::message::MessageMutator,
+    ecs::{message::MessageMutator, resource::IsResource},
     picking::{PickingSystems, backend::PointerHits, hover::generate_hovermap},
     prelude::*,
 };
@@ -21,9 +21,16 @@ pub(super) fn build(app: &mut App) {
     );
 }
 
-fn reorder_hits(mut hits: MessageMutator<PointerHits>, cameras: Query<EntityRef, (With<Camera>, Without<StockCamera>)>) {
+fn reorder_hits(
+    mut hits: MessageMutator<PointerHits>,
+    cameras: Query<EntityRef, (With<Camera>, Without<StockCamera>, Without<IsResource>)>,
+) {
     for hits in hits.read() {
-        let Some(entity) = hits.picks.first().and_then(|(_, hit)| cameras.get(hit.camera).ok()) else {
+        let Some(entity) = hits
+            .picks
+            .first()
+            .and_then(|(_, hit)| cameras.get(hit.camera).ok())
+        else {
             continue;
         };
         let camera_order = entity.get::<Camera>().map_or(0, |camera| camera.order);
@@ -33,8 +40,14 @@ fn reorder_hits(mut hits: MessageMutator<PointerHits>, cameras: Query<EntityRef,
         }
         let scene = entity.get::<Layer>();
         let is_ui = offset > UI_OFFSET / 2.0;
-        let layer = if is_ui { entity.get::<UiLayer>().map(|ui| &ui.0) } else { scene };
-        let order = layer.and_then(|layer| layer.order).or(scene.and_then(|layer| layer.order));
+        let layer = if is_ui {
+            entity.get::<UiLayer>().map(|ui| &ui.0)
+        } else {
+            scene
+        };
+        let order = layer
+            .and_then(|layer| layer.order)
+            .or(scene.and_then(|layer| layer.order));
         hits.order = order.unwrap_or(camera_order) as f32 + offset;
         let hidden = entity.contains::<PrivateLayer>()
             || (!is_ui && entity.contains::<NoScene>())

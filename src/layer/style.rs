@@ -43,7 +43,11 @@ impl Layer {
     }
 
     pub(crate) fn sanitized(mut self) -> Self {
-        self.opacity = if self.opacity.is_nan() { 1.0 } else { self.opacity.clamp(0.0, 1.0) };
+        self.opacity = if self.opacity.is_nan() {
+            1.0
+        } else {
+            self.opacity.clamp(0.0, 1.0)
+        };
         self
     }
 }
@@ -108,7 +112,11 @@ impl RenderScale {
 
     /// Past 2, a linear filter would skip pixels.
     pub(crate) fn sanitized(mut self) -> Self {
-        self.scale = if self.scale.is_nan() { 1.0 } else { self.scale.clamp(0.0, 2.0) };
+        self.scale = if self.scale.is_nan() {
+            1.0
+        } else {
+            self.scale.clamp(0.0, 2.0)
+        };
         self
     }
 }

@@ -31,7 +31,13 @@ pub(super) fn build(app: &mut App) {
 }
 
 fn copy_lens(
-    mut followers: Query<(Entity, &ViewpointOf, &mut Camera, &mut Projection, &mut RenderTarget)>,
+    mut followers: Query<(
+        Entity,
+        &ViewpointOf,
+        &mut Camera,
+        &mut Projection,
+        &mut RenderTarget,
+    )>,
     leaders: Query<(&Camera, &Projection, &RenderTarget), Without<ViewpointOf>>,
 ) {
     for (entity, leader, mut camera, mut projection, mut target) in &mut followers {

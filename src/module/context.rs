@@ -68,14 +68,30 @@ impl<'a> ModuleContext<'a> {
     /// camera's viewport. The first pass of an update clears it. An update that begins none leaves
     /// the layer empty, and a layer that is never drawn takes no memory.
     pub fn layer_pass(&mut self) -> NodeResult<TrackedRenderPass<'_>> {
-        let shape = TextureShape::new(self.camera.image_size, LAYER_FORMAT);
+        self.layer_pass_in(LAYER_FORMAT)
+    }
+
+    /// [`layer_pass`](Self::layer_pass), for a layer of another format.
+    pub fn layer_pass_in(&mut self, format: TextureFormat) -> NodeResult<TrackedRenderPass<'_>> {
+        let shape = TextureShape::new(self.camera.image_size, format);
         let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING;
-        let texture = GraphTexture::keep(&mut self.layer.texture, self.world, "strata module layer", &shape, usage)?;
+        let texture = GraphTexture::keep(
+            &mut self.layer.texture,
+            self.world,
+            "strata module layer",
+            &shape,
+            usage,
+        )?;
         let load = match std::mem::replace(&mut self.layer.drawn, true) {
             true => LoadOp::Load,
             false => LoadOp::Clear(wgpu::Color::TRANSPARENT),
         };
-        let pass = crate::gpu::color_pass(self.encoder.get(self.world), "strata module", &texture.view, load);
+        let pass = crate::gpu::color_pass(
+            self.encoder.get(self.world),
+            "strata module",
+            &texture.view,
+            load,
+        );
         let mut pass = TrackedRenderPass::new(self.world.resource(), pass);
         let size = self.camera.viewport.size().max(UVec2::ONE).as_vec2();
         pass.set_viewport(0.0, 0.0, size.x, size.y, 0.0, 1.0);

@@ -52,7 +52,10 @@ pub(crate) fn register<M: Module>(app: &mut App) {
         }
         if let Some(missing) = missing(M::REQUIREMENTS, main) {
             if !reported.swap(true, Ordering::Relaxed) {
-                let message = format!("Module `{}` is switched off: the adapter lacks {missing}", DataType::of::<M>());
+                let message = format!(
+                    "Module `{}` is switched off: the adapter lacks {missing}",
+                    DataType::of::<M>()
+                );
                 main.resource::<GraphStatus>().report(message);
             }
             return None;
@@ -70,8 +73,15 @@ pub(crate) fn register<M: Module>(app: &mut App) {
 
 fn missing(needs: Requirements, main: &World) -> Option<String> {
     let features = needs.features - main.get_resource::<RenderDevice>()?.features();
-    let downlevel = needs.downlevel - main.get_resource::<RenderAdapter>()?.get_downlevel_capabilities().flags;
-    let names = features.iter_names().map(|flag| flag.0).chain(downlevel.iter_names().map(|flag| flag.0));
+    let downlevel = needs.downlevel
+        - main
+            .get_resource::<RenderAdapter>()?
+            .get_downlevel_capabilities()
+            .flags;
+    let names = features
+        .iter_names()
+        .map(|flag| flag.0)
+        .chain(downlevel.iter_names().map(|flag| flag.0));
     Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
 }
 
@@ -80,8 +90,20 @@ pub(crate) trait AnyModule: Send + Sync {
     fn extract(&mut self, camera: EntityRef, main: &World);
     fn configure(&mut self, camera: &CameraInfo, world: &mut World);
     /// Makes whatever is missing, and finds out whether there is work to do.
-    fn begin_frame(&mut self, camera: &CameraInfo, world: &World, encoder: &mut LazyEncoder) -> NodeResult;
-    fn update(&mut self, pass: ModulePass, camera: &CameraInfo, view: Entity, world: &World, encoder: &mut LazyEncoder) -> NodeResult;
+    fn begin_frame(
+        &mut self,
+        camera: &CameraInfo,
+        world: &World,
+        encoder: &mut LazyEncoder,
+    ) -> NodeResult;
+    fn update(
+        &mut self,
+        pass: ModulePass,
+        camera: &CameraInfo,
+        view: Entity,
+        world: &World,
+        encoder: &mut LazyEncoder,
+    ) -> NodeResult;
     /// The module's layer, unless it is empty.
     fn layer(&self) -> Option<&TextureView>;
 }
@@ -108,7 +130,9 @@ impl<M> Host<M> {
 
 impl<M: Module> AnyModule for Host<M> {
     fn extract(&mut self, camera: EntityRef, main: &World) {
-        let changed = camera.get_change_ticks::<M::Settings>().map(|ticks| ticks.changed);
+        let changed = camera
+            .get_change_ticks::<M::Settings>()
+            .map(|ticks| ticks.changed);
         if std::mem::replace(&mut self.settings_changed, changed) != changed {
             self.mark_dirty();
         }
@@ -119,9 +143,20 @@ impl<M: Module> AnyModule for Host<M> {
         self.module.configure(camera, world);
     }
 
-    fn begin_frame(&mut self, camera: &CameraInfo, world: &World, encoder: &mut LazyEncoder) -> NodeResult {
-        let format = world.get::<ExtractedView>(camera.view).ok_or(NodeError::NotReady)?.target_format;
-        let (sizes, formats) = (Some((camera.image_size, camera.canvas.size)), Some((format, camera.msaa)));
+    fn begin_frame(
+        &mut self,
+        camera: &CameraInfo,
+        world: &World,
+        encoder: &mut LazyEncoder,
+    ) -> NodeResult {
+        let format = world
+            .get::<ExtractedView>(camera.view)
+            .ok_or(NodeError::NotReady)?
+            .target_format;
+        let (sizes, formats) = (
+            Some((camera.image_size, camera.canvas.size)),
+            Some((format, camera.msaa)),
+        );
         let viewport = Some((camera.viewport.size(), camera.canvas.viewport));
         if self.images_for != sizes || self.pipelines_for != formats || self.viewport != viewport {
             self.viewport = viewport;
@@ -152,7 +187,14 @@ impl<M: Module> AnyModule for Host<M> {
         Ok(())
     }
 
-    fn update(&mut self, pass: ModulePass, camera: &CameraInfo, view: Entity, world: &World, encoder: &mut LazyEncoder) -> NodeResult {
+    fn update(
+        &mut self,
+        pass: ModulePass,
+        camera: &CameraInfo,
+        view: Entity,
+        world: &World,
+        encoder: &mut LazyEncoder,
+    ) -> NodeResult {
         let fresh = match pass {
             ModulePass::Compute => &mut self.compute_is_fresh,
             ModulePass::Layer => &mut self.layer_is_fresh,
@@ -163,7 +205,16 @@ impl<M: Module> AnyModule for Host<M> {
         }
         let was_drawn = pass == ModulePass::Layer && std::mem::take(&mut self.layer.drawn);
         let layer = &mut self.layer;
-        let result = self.module.update(pass, &mut ModuleContext { world, camera, view, encoder, layer });
+        let result = self.module.update(
+            pass,
+            &mut ModuleContext {
+                world,
+                camera,
+                view,
+                encoder,
+                layer,
+            },
+        );
         *fresh = result.is_ok();
         // After a failure the last good picture stays.
         self.layer.drawn |= was_drawn && result.is_err();
@@ -171,6 +222,10 @@ impl<M: Module> AnyModule for Host<M> {
     }
 
     fn layer(&self) -> Option<&TextureView> {
-        self.layer.texture.as_ref().filter(|_| self.layer.drawn).map(|texture| &texture.view)
+        self.layer
+            .texture
+            .as_ref()
+            .filter(|_| self.layer.drawn)
+            .map(|texture| &texture.view)
     }
 }

@@ -1,6 +1,10 @@
 //! bevy_ui as a layer.
 
-use bevy::prelude::*;
+use bevy::{
+    prelude::*,
+    render::renderer::{RenderAdapter, RenderDevice},
+};
+use wgpu::{Features, TextureFormat, TextureFormatFeatureFlags};
 
 use super::{LAYER_FORMAT, Module, ModuleContext, ModulePass};
 use crate::{
@@ -11,7 +15,31 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(crate) struct UiModule;
+pub(crate) struct UiModule {
+    /// Whether the adapter can blend in `Rgba16Unorm`, once it has been asked.
+    has_unorm: Option<bool>,
+}
+
+impl UiModule {
+    /// Without HDR, stock Bevy clamps each colour before blending it, and gradients in Oklab leave
+    /// the gamut. Only a normalised format does the same.
+    fn format(&mut self, camera: &CameraInfo, world: &World) -> TextureFormat {
+        let has_unorm = *self.has_unorm.get_or_insert_with(|| {
+            let needed = Features::TEXTURE_FORMAT_16BIT_NORM
+                | Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES;
+            let format = world
+                .resource::<RenderAdapter>()
+                .get_texture_format_features(TextureFormat::Rgba16Unorm);
+            world.resource::<RenderDevice>().features().contains(needed)
+                && format.flags.contains(TextureFormatFeatureFlags::BLENDABLE)
+        });
+        if has_unorm && !camera.hdr {
+            TextureFormat::Rgba16Unorm
+        } else {
+            LAYER_FORMAT
+        }
+    }
+}
 
 impl Module for UiModule {
     type Settings = Camera;
@@ -23,12 +51,14 @@ impl Module for UiModule {
     }
 
     fn configure(&mut self, camera: &CameraInfo, world: &mut World) {
-        retarget(world, camera.view, LAYER_FORMAT);
+        let format = self.format(camera, world);
+        retarget(world, camera.view, format);
     }
 
     fn update(&mut self, _: ModulePass, cx: &mut ModuleContext) -> NodeResult {
         if let Some(ui) = QueuedUi::of(cx.world(), cx.view()) {
-            ui.draw(&mut cx.layer_pass()?)?;
+            let format = self.format(cx.camera(), cx.world());
+            ui.draw(&mut cx.layer_pass_in(format)?)?;
         }
         Ok(())
     }

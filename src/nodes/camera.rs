@@ -38,21 +38,29 @@ impl GraphNode for CameraNode {
         let shape = TextureShape {
             size: camera.canvas.size,
             // Only as exact as is needed to tell which canvases can share.
-            format: if camera.hdr { TextureFormat::Rgba16Float } else { TextureFormat::Rgba8UnormSrgb },
+            format: if camera.hdr {
+                TextureFormat::Rgba16Float
+            } else {
+                TextureFormat::Rgba8UnormSrgb
+            },
             samples: camera.msaa.samples(),
             pool: match camera.canvas.key {
                 None | Some(TextureKey::Slot(_)) => Pool::Canvas(camera.target.clone()),
                 Some(_) => Pool::Reserved(camera.entity),
             },
         };
-        ports.rank(camera.rank).stored(Self::CAMERA, Storage::Describes(shape));
+        ports
+            .rank(camera.rank)
+            .stored(Self::CAMERA, Storage::Describes(shape));
     }
 
     fn extract(&self, _: &mut (), cx: &mut NodeContext<Self>, _: &World) -> NodeResult {
         // Looked up again, as an old plan goes on running while the graph does not compile.
         let camera = cx.camera(self.0.entity).ok_or(NodeError::NotReady)?.clone();
         if camera.kind == CameraKind::Stock {
-            return Err(NodeError::failed("this camera stays with Bevy, so a graph cannot draw it"));
+            return Err(NodeError::failed(
+                "this camera stays with Bevy, so a graph cannot draw it",
+            ));
         }
         cx.set(Self::CAMERA, CameraView(camera));
         Ok(())
@@ -82,7 +90,8 @@ impl Target {
 
     /// The colour that layers will lie on, unless something has been drawn already.
     pub(super) fn backdrop(&self) -> Option<LinearRgba> {
-        self.clear_color.filter(|_| !self.attachment.needs_present())
+        self.clear_color
+            .filter(|_| !self.attachment.needs_present())
     }
 }
 
@@ -103,25 +112,47 @@ impl GraphNode for TargetNode {
             pool: Pool::Target(self.0.target.clone()),
             ..TextureShape::new(self.0.target_size, TextureFormat::Rgba8UnormSrgb)
         };
-        ports.rank(self.0.rank).stored(Self::TARGET, Storage::Imported(shape));
+        ports
+            .rank(self.0.rank)
+            .stored(Self::TARGET, Storage::Imported(shape));
     }
 
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let (world, target) = (cx.world(), self.0.target.clone());
-        let attachment = world.resource::<ViewTargetAttachments>().get(&target).ok_or(NodeError::NotReady)?.clone();
-        let clear_color = match world.get::<ExtractedCamera>(self.0.view).map(|camera| camera.output_mode) {
+        let attachment = world
+            .resource::<ViewTargetAttachments>()
+            .get(&target)
+            .ok_or(NodeError::NotReady)?
+            .clone();
+        let clear_color = match world
+            .get::<ExtractedCamera>(self.0.view)
+            .map(|camera| camera.output_mode)
+        {
             Some(CameraOutputMode::Write { clear_color, .. }) => clear_color,
             _ => ClearColorConfig::Default,
         };
         let clear_color = resolve_clear_color(world, clear_color).map(Into::into);
-        cx.set(Self::TARGET, Target { target, attachment, clear_color });
+        cx.set(
+            Self::TARGET,
+            Target {
+                target,
+                attachment,
+                clear_color,
+            },
+        );
         Ok(())
     }
 }
 
 pub(super) fn resolve_clear_color(world: &World, config: ClearColorConfig) -> Option<Color> {
     match config {
-        ClearColorConfig::Default => Some(world.get_resource::<ClearColor>().cloned().unwrap_or_default().0),
+        ClearColorConfig::Default => Some(
+            world
+                .get_resource::<ClearColor>()
+                .cloned()
+                .unwrap_or_default()
+                .0,
+        ),
         ClearColorConfig::Custom(color) => Some(color),
         ClearColorConfig::None => None,
     }

@@ -16,7 +16,10 @@ use crate::{
     gpu::{NodeError, NodeResult, attachment_pass},
     graph::{Input, Output, Storage},
     layer::BlendMode,
-    runtime::{CameraInfo, CanvasStart, GraphNode, GraphTexture, NodeContext, NodePorts, TextureShape, fill_with_junk},
+    runtime::{
+        CameraInfo, CanvasStart, GraphNode, GraphTexture, NodeContext, NodePorts, TextureShape,
+        fill_with_junk,
+    },
     stock::view::{self, TextureKey},
 };
 
@@ -37,7 +40,11 @@ impl Canvas {
     pub fn target<N>(&self, cx: &mut NodeContext<N>) -> NodeResult<ViewTarget> {
         let target = match &self.composite {
             Some((target, _)) => target.clone(),
-            None => cx.world().get::<ViewTarget>(self.camera.view).ok_or(NodeError::NotReady)?.clone(),
+            None => cx
+                .world()
+                .get::<ViewTarget>(self.camera.view)
+                .ok_or(NodeError::NotReady)?
+                .clone(),
         };
         let attachment = target.get_color_attachment();
         if attachment.ops.load != LoadOp::Load {
@@ -65,7 +72,9 @@ impl ClearNode {
 
     fn color(&self, camera: &CameraInfo, world: &World) -> Option<Color> {
         let color = self.color.or_else(|| match camera.canvas.start {
-            CanvasStart::ClearColor => resolve_clear_color(world, view::clear_color(world, camera.view)?),
+            CanvasStart::ClearColor => {
+                resolve_clear_color(world, view::clear_color(world, camera.view)?)
+            }
             CanvasStart::Transparent => Some(Color::NONE),
             CanvasStart::Over(_) | CanvasStart::LastFrame => None,
         })?;
@@ -86,21 +95,39 @@ impl GraphNode for ClearNode {
     fn ports(&self, ports: &mut NodePorts<Self>) {
         let own = Storage::derived(Self::CAMERA, TextureShape::clone);
         let storage = Storage::InPlace(Self::EARLIER.name(), Some(Box::new(own)));
-        ports.input(Self::CAMERA).optional(Self::EARLIER).stored(Self::CANVAS, storage);
+        ports
+            .input(Self::CAMERA)
+            .optional(Self::EARLIER)
+            .stored(Self::CANVAS, storage);
     }
 
     fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let camera = cx.input(Self::CAMERA)?;
         let layout = &camera.canvas;
-        let key = layout.key.unwrap_or(TextureKey::Slot(cx.slot(Self::CANVAS)?));
+        let key = layout
+            .key
+            .unwrap_or(TextureKey::Slot(cx.slot(Self::CANVAS)?));
         let world = cx.world_mut();
         let color = self.color(&camera, world);
-        view::place(world, camera.view, key, (layout.size, layout.viewport), color);
+        view::place(
+            world,
+            camera.view,
+            key,
+            (layout.size, layout.viewport),
+            color,
+        );
         if let Some(mut usages) = world.get_mut::<CameraMainTextureUsages>(camera.view) {
             usages.0 |= TextureUsages::COPY_SRC;
         }
         let viewport = layout.viewport;
-        cx.set(Self::CANVAS, Canvas { camera, viewport, composite: None });
+        cx.set(
+            Self::CANVAS,
+            Canvas {
+                camera,
+                viewport,
+                composite: None,
+            },
+        );
         Ok(())
     }
 
@@ -108,9 +135,13 @@ impl GraphNode for ClearNode {
         let camera = cx.input(Self::CAMERA)?;
         if cx.settings().fill_with_junk && !camera.canvas.shared {
             let (world, encoder) = cx.world_and_encoder();
-            let target = world.get::<ViewTarget>(camera.view).ok_or(NodeError::NotReady)?;
+            let target = world
+                .get::<ViewTarget>(camera.view)
+                .ok_or(NodeError::NotReady)?;
             let both = [target.main_texture_view(), target.main_texture_other_view()];
-            both.into_iter().chain(target.sampled_main_texture_view()).for_each(|view| fill_with_junk(encoder, view));
+            both.into_iter()
+                .chain(target.sampled_main_texture_view())
+                .for_each(|view| fill_with_junk(encoder, view));
         }
         Ok(())
     }
@@ -157,7 +188,11 @@ impl GraphNode for CaptureNode {
             }
             None => {
                 let is_resizing = camera.image_size != camera.viewport.size();
-                let size = if is_resizing { camera.canvas.size } else { canvas.viewport.size() };
+                let size = if is_resizing {
+                    camera.canvas.size
+                } else {
+                    canvas.viewport.size()
+                };
                 let source = copy_out(cx, kept, &target, canvas.viewport, size)?;
                 LayerImage {
                     filter: camera.scale.filter,
@@ -182,11 +217,22 @@ pub(super) fn copy_out<N>(
     let (world, encoder) = cx.world_and_encoder();
     let copy = keep_copy_of(target, kept, world, size)?;
     let source = TexelCopyTextureInfo {
-        origin: Origin3d { x: area.min.x, y: area.min.y, z: 0 },
+        origin: Origin3d {
+            x: area.min.x,
+            y: area.min.y,
+            z: 0,
+        },
         ..target.main_texture().as_image_copy()
     };
-    encoder.copy_texture_to_texture(source, copy.texture.as_image_copy(), area.size().to_extents());
-    Ok(Region::new(&copy.view, URect::from_corners(UVec2::ZERO, area.size())))
+    encoder.copy_texture_to_texture(
+        source,
+        copy.texture.as_image_copy(),
+        area.size().to_extents(),
+    );
+    Ok(Region::new(
+        &copy.view,
+        URect::from_corners(UVec2::ZERO, area.size()),
+    ))
 }
 
 /// The texture that [`copy_out`] copies into. A new one is transparent.

@@ -37,13 +37,27 @@ impl GraphNode for CompositorNode {
     fn execute(&self, painter: &mut Painter, cx: &mut NodeContext<Self>) -> NodeResult {
         let target = cx.input(Self::TARGET)?;
         let output = &target.attachment;
-        if !output.view.texture().usage().contains(TextureUsages::RENDER_ATTACHMENT) {
-            return Err(NodeError::failed("the target image lacks `TextureUsages::RENDER_ATTACHMENT`"));
+        if !output
+            .view
+            .texture()
+            .usage()
+            .contains(TextureUsages::RENDER_ATTACHMENT)
+        {
+            return Err(NodeError::failed(
+                "the target image lacks `TextureUsages::RENDER_ATTACHMENT`",
+            ));
         }
         let layers = Layers::gather(cx, Self::LAYERS);
         let (world, encoder) = cx.world_and_encoder();
         let whole = URect::from_corners(UVec2::ZERO, target.size());
-        let result = painter.paint(world, encoder, output.get_attachment(target.clear_color), output.view_format, whole, &layers);
+        let result = painter.paint(
+            world,
+            encoder,
+            output.get_attachment(target.clear_color),
+            output.view_format,
+            whole,
+            &layers,
+        );
         view::present(cx.world_mut(), &target.target);
         result
     }
@@ -76,7 +90,11 @@ impl GraphNode for FlattenNode {
             pool: Pool::Reserved(owner),
             ..TextureShape::new(target.size, Self::FORMAT)
         });
-        ports.input(Self::CAMERA).input(Self::TARGET).many(Self::LAYERS).stored(Self::CANVAS, storage);
+        ports
+            .input(Self::CAMERA)
+            .input(Self::TARGET)
+            .many(Self::LAYERS)
+            .stored(Self::CANVAS, storage);
     }
 
     fn execute(&self, painter: &mut Painter, cx: &mut NodeContext<Self>) -> NodeResult {
@@ -86,7 +104,9 @@ impl GraphNode for FlattenNode {
             size: target.size(),
             format: Self::FORMAT,
             msaa: Msaa::Off,
-            usages: TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_SRC,
+            usages: TextureUsages::RENDER_ATTACHMENT
+                | TextureUsages::TEXTURE_BINDING
+                | TextureUsages::COPY_SRC,
         };
         let scratch = ScratchTargets::get(cx.world_mut(), key).ok_or(NodeError::NotReady)?;
         let layers = Layers::gather(cx, Self::LAYERS);
@@ -95,16 +115,29 @@ impl GraphNode for FlattenNode {
         let (world, encoder) = cx.world_and_encoder();
         let result = painter.paint(world, encoder, attachment, key.format, viewport, &layers);
         let composite = Some((scratch, blend));
-        cx.set(Self::CANVAS, Canvas { camera, viewport, composite });
+        cx.set(
+            Self::CANVAS,
+            Canvas {
+                camera,
+                viewport,
+                composite,
+            },
+        );
         result
     }
 }
 
 /// An attachment that clears `canvas` to what lies below the layers on `target`, and how the
 /// result must then be blended. What another camera has drawn there cannot be read.
-pub(super) fn start_composite<'a>(canvas: &'a ViewTarget, target: &Target) -> (RenderPassColorAttachment<'a>, Blend) {
+pub(super) fn start_composite<'a>(
+    canvas: &'a ViewTarget,
+    target: &Target,
+) -> (RenderPassColorAttachment<'a>, Blend) {
     let backdrop = target.backdrop();
     let mut attachment = canvas.get_color_attachment();
     attachment.ops.load = LoadOp::Clear(backdrop.unwrap_or(LinearRgba::NONE).into());
-    (attachment, backdrop.map_or(Blend::Mode(BlendMode::Normal), |_| Blend::Replace))
+    (
+        attachment,
+        backdrop.map_or(Blend::Mode(BlendMode::Normal), |_| Blend::Replace),
+    )
 }

@@ -41,19 +41,42 @@ impl GraphNode for CullNode {
         ports.input(Self::CAMERA).output(Self::LIST);
     }
 
-    fn extract(&self, drawables: &mut Self::State, cx: &mut NodeContext<Self>, main: &World) -> NodeResult {
+    fn extract(
+        &self,
+        drawables: &mut Self::State,
+        cx: &mut NodeContext<Self>,
+        main: &World,
+    ) -> NodeResult {
         let camera = cx.input(Self::CAMERA)?;
-        let on_camera = || main.get::<Cull>(camera.entity).map(|cull| cull.filter(self.mode));
+        let on_camera = || {
+            main.get::<Cull>(camera.entity)
+                .map(|cull| cull.filter(self.mode))
+        };
         let mut list = MeshList::default();
-        if let Some(filter) = self.filter.as_ref().or_else(on_camera).filter(|filter| !filter.keeps_everything()) {
+        if let Some(filter) = self
+            .filter
+            .as_ref()
+            .or_else(on_camera)
+            .filter(|filter| !filter.keeps_everything())
+        {
             if drawables.is_none() {
                 *drawables = main.try_query_filtered();
             }
             let may_be_drawn = |entity: &EntityRef| {
-                entity.contains::<NoCpuCulling>() || entity.get::<ViewVisibility>().is_some_and(|visible| visible.get())
+                entity.contains::<NoCpuCulling>()
+                    || entity
+                        .get::<ViewVisibility>()
+                        .is_some_and(|visible| visible.get())
             };
-            let candidates = drawables.iter_mut().flat_map(|query| query.iter(main)).filter(may_be_drawn);
-            list = MeshList::excluding(candidates.filter(|&entity| !filter.keeps(entity, main)).map(|entity| entity.id()));
+            let candidates = drawables
+                .iter_mut()
+                .flat_map(|query| query.iter(main))
+                .filter(may_be_drawn);
+            list = MeshList::excluding(
+                candidates
+                    .filter(|&entity| !filter.keeps(entity, main))
+                    .map(|entity| entity.id()),
+            );
         }
         cx.set(Self::LIST, list);
         Ok(())

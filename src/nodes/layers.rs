@@ -21,12 +21,18 @@ impl Layers {
     /// One layer: `source` of a premultiplied, linear image, stretched over `dest` of the target.
     /// The image must keep its picture until the frame ends, so it cannot be a transient texture.
     pub fn image(view: &TextureView, source: URect, dest: URect) -> Self {
-        Self(vec![LayerImage::new(Region::new(view, source), dest, Blend::Mode(BlendMode::Normal))])
+        Self(vec![LayerImage::new(
+            Region::new(view, source),
+            dest,
+            Blend::Mode(BlendMode::Normal),
+        )])
     }
 
     /// All the layers at an input, in the order of its edges.
     pub(super) fn gather<N>(cx: &NodeContext<N>, port: Input<N, Self>) -> Vec<LayerImage> {
-        cx.inputs(port).flat_map(|layers| layers.0.iter().cloned()).collect()
+        cx.inputs(port)
+            .flat_map(|layers| layers.0.iter().cloned())
+            .collect()
     }
 
     /// The lowest image, which for a camera is its scene.
@@ -108,17 +114,30 @@ impl GraphNode for StyleNode {
     type State = ();
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
-        ports.input(Self::LAYERS).optional(Self::MASK).output(Self::STYLED);
+        ports
+            .input(Self::LAYERS)
+            .optional(Self::MASK)
+            .output(Self::STYLED);
     }
 
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let mask = match &self.0.mask {
             None => None,
-            Some(LayerMask::Camera(_)) => Some((cx.input(Self::MASK)?.first().ok_or(NodeError::NotReady)?, MaskChannel::Alpha)),
+            Some(LayerMask::Camera(_)) => Some((
+                cx.input(Self::MASK)?.first().ok_or(NodeError::NotReady)?,
+                MaskChannel::Alpha,
+            )),
             Some(LayerMask::Image(image)) => {
-                let image = cx.world().resource::<RenderAssets<GpuImage>>().get(image).ok_or(NodeError::NotReady)?;
+                let image = cx
+                    .world()
+                    .resource::<RenderAssets<GpuImage>>()
+                    .get(image)
+                    .ok_or(NodeError::NotReady)?;
                 let whole = URect::from_corners(UVec2::ZERO, image.size_2d());
-                Some((Region::new(&image.texture_view, whole), MaskChannel::RedTimesAlpha))
+                Some((
+                    Region::new(&image.texture_view, whole),
+                    MaskChannel::RedTimesAlpha,
+                ))
             }
         };
         let mut layers = cx.input(Self::LAYERS)?;

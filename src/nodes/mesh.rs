@@ -44,7 +44,10 @@ impl GraphNode for MeshNode {
     type State = ();
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
-        ports.in_place(Self::CANVAS, Self::DRAWN).optional(Self::LIST).optional(Self::PREPASS_LIST);
+        ports
+            .in_place(Self::CANVAS, Self::DRAWN)
+            .optional(Self::LIST)
+            .optional(Self::PREPASS_LIST);
         if self.until == Stage::Finish {
             ports.always_runs();
         }
@@ -52,7 +55,8 @@ impl GraphNode for MeshNode {
 
     fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let view = cx.input(Self::CANVAS)?.camera.view;
-        let [forward, prepass] = [Self::LIST, Self::PREPASS_LIST].map(|port| cx.input(port).unwrap_or_default());
+        let [forward, prepass] =
+            [Self::LIST, Self::PREPASS_LIST].map(|port| cx.input(port).unwrap_or_default());
         let mut lists = cx.world_mut().resource_mut::<ViewLists>();
         lists.narrow(view, |lists| &mut lists.forward, &forward);
         lists.narrow(view, |lists| &mut lists.prepass, &prepass);
@@ -70,5 +74,10 @@ pub(super) fn run_stages(canvas: &Canvas, world: &mut World, until: Stage) -> No
         return Err(NodeError::NotReady);
     }
     let stages = Stages::up_to(until).without(Stages::only(Stage::Output));
-    Ok(StockPasses::run(world, camera.view, camera.schedule(), stages)?)
+    Ok(StockPasses::run(
+        world,
+        camera.view,
+        camera.schedule(),
+        stages,
+    )?)
 }

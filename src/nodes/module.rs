@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use bevy::{core_pipeline::prepass::ViewPrepassTextures, pbr::ViewLightEntities, prelude::*, render::view::ViewTarget};
+use bevy::{
+    core_pipeline::prepass::ViewPrepassTextures, pbr::ViewLightEntities, prelude::*,
+    render::view::ViewTarget,
+};
 
 use super::{CameraView, Canvas, Layers, ShadowMaps};
 use crate::{
@@ -26,7 +29,9 @@ impl ModuleRef {
 
     fn update<N>(&self, cx: &mut NodeContext<N>, pass: ModulePass, views: &[Entity]) -> NodeResult {
         let (world, encoder) = cx.world_and_lazy_encoder();
-        views.iter().try_for_each(|&view| self.lock().update(pass, &self.camera, view, world, encoder))
+        views
+            .iter()
+            .try_for_each(|&view| self.lock().update(pass, &self.camera, view, world, encoder))
     }
 }
 
@@ -48,10 +53,21 @@ impl GraphNode for ModuleNode {
         ports.output(Self::MODULE);
     }
 
-    fn extract(&self, state: &mut Self::State, cx: &mut NodeContext<Self>, main: &World) -> NodeResult {
+    fn extract(
+        &self,
+        state: &mut Self::State,
+        cx: &mut NodeContext<Self>,
+        main: &World,
+    ) -> NodeResult {
         let camera = cx.camera(self.camera).ok_or(NodeError::NotReady)?.clone();
-        let module = state.take().map_or_else(|| Arc::new(Mutex::new((self.create)())), |earlier| earlier.module);
-        state.insert(ModuleRef { module, camera }).lock().extract(main.get_entity(self.camera)?, main);
+        let module = state.take().map_or_else(
+            || Arc::new(Mutex::new((self.create)())),
+            |earlier| earlier.module,
+        );
+        state
+            .insert(ModuleRef { module, camera })
+            .lock()
+            .extract(main.get_entity(self.camera)?, main);
         Ok(())
     }
 
@@ -94,10 +110,19 @@ impl GraphNode for ModulePassNode {
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         match self {
-            Self::Camera(ModulePass::Compute) => ports.input(Self::CAMERA).in_place(Self::MODULE, Self::COMPUTED),
-            Self::Camera(ModulePass::Layer) => ports.input(Self::CAMERA).input(Self::MODULE).output(Self::LAYER),
-            Self::Camera(_) => ports.input(Self::MODULE).in_place(Self::CANVAS, Self::DRAWN),
-            Self::LightShadows => ports.input(Self::MODULE).in_place(Self::MAPS, Self::DRAWN_MAPS),
+            Self::Camera(ModulePass::Compute) => ports
+                .input(Self::CAMERA)
+                .in_place(Self::MODULE, Self::COMPUTED),
+            Self::Camera(ModulePass::Layer) => ports
+                .input(Self::CAMERA)
+                .input(Self::MODULE)
+                .output(Self::LAYER),
+            Self::Camera(_) => ports
+                .input(Self::MODULE)
+                .in_place(Self::CANVAS, Self::DRAWN),
+            Self::LightShadows => ports
+                .input(Self::MODULE)
+                .in_place(Self::MAPS, Self::DRAWN_MAPS),
         };
     }
 
@@ -111,7 +136,10 @@ impl GraphNode for ModulePassNode {
         let views = match pass {
             ModulePass::Compute | ModulePass::Layer => vec![view.id()],
             _ if !view.contains::<ViewTarget>() => return Err(NodeError::NotReady),
-            ModulePass::Shadow => view.get::<ViewLightEntities>().map(|cascades| cascades.lights.clone()).unwrap_or_default(),
+            ModulePass::Shadow => view
+                .get::<ViewLightEntities>()
+                .map(|cascades| cascades.lights.clone())
+                .unwrap_or_default(),
             ModulePass::Prepass if !view.contains::<ViewPrepassTextures>() => Vec::new(),
             ModulePass::Prepass | ModulePass::Opaque => vec![view.id()],
         };
@@ -120,7 +148,10 @@ impl GraphNode for ModulePassNode {
             && let Some(image) = module.lock().layer()
         {
             let dest = module.camera.viewport;
-            cx.set(Self::LAYER, Layers::image(image, URect::from_corners(UVec2::ZERO, dest.size()), dest));
+            cx.set(
+                Self::LAYER,
+                Layers::image(image, URect::from_corners(UVec2::ZERO, dest.size()), dest),
+            );
         }
         result
     }

@@ -10,11 +10,8 @@ use bevy::{
 };
 
 use super::{
-    CameraView, Canvas, Layers, Stage, Target,
-    canvas::copy_out,
-    compositor::start_composite,
-    layers::LayerImage,
-    paint::Painter,
+    CameraView, Canvas, Layers, Stage, Target, canvas::copy_out, compositor::start_composite,
+    layers::LayerImage, paint::Painter,
 };
 use crate::{
     gpu::{NodeError, NodeResult},
@@ -48,15 +45,24 @@ impl GraphNode for OverlayNode {
     type State = (Painter, Option<GraphTexture>);
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
-        ports.input(Self::CAMERA).input(Self::TARGET).many(Self::BELOW).output(Self::LAYERS);
-        ports.optional(Self::CANVAS).stored(Self::USED_CANVAS, Storage::InPlace(Self::CANVAS.name(), None));
+        ports
+            .input(Self::CAMERA)
+            .input(Self::TARGET)
+            .many(Self::BELOW)
+            .output(Self::LAYERS);
+        ports.optional(Self::CANVAS).stored(
+            Self::USED_CANVAS,
+            Storage::InPlace(Self::CANVAS.name(), None),
+        );
     }
 
     fn execute(&self, (painter, kept): &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let mut layers = Layers::gather(cx, Self::BELOW);
         cx.set(Self::LAYERS, Layers(layers.clone()));
         let (camera, target) = (cx.input(Self::CAMERA)?, cx.input(Self::TARGET)?);
-        let area = camera.viewport.intersect(URect::from_corners(UVec2::ZERO, camera.target_size));
+        let area = camera
+            .viewport
+            .intersect(URect::from_corners(UVec2::ZERO, camera.target_size));
         let canvas = match cx.input(Self::CANVAS) {
             Ok(canvas) => canvas.target(cx)?,
             Err(_) => scratch(cx.world_mut(), &camera).ok_or(NodeError::NotReady)?,
@@ -69,8 +75,17 @@ impl GraphNode for OverlayNode {
             return Ok(());
         }
         let (world, encoder) = cx.world_and_encoder();
-        let painted = painter.paint(world, encoder, attachment, canvas.main_texture_format(), area, &layers);
-        cx.world_mut().resource_mut::<PendingCommandBuffers>().push(passes);
+        let painted = painter.paint(
+            world,
+            encoder,
+            attachment,
+            canvas.main_texture_format(),
+            area,
+            &layers,
+        );
+        cx.world_mut()
+            .resource_mut::<PendingCommandBuffers>()
+            .push(passes);
 
         let result = copy_out(cx, kept, &canvas, area, camera.image_size)?;
         layers.retain(|layer| !contains(camera.viewport, layer.dest));
@@ -85,19 +100,32 @@ fn scratch(world: &mut World, camera: &CameraInfo) -> Option<ViewTarget> {
         owner: None,
         size: camera.target_size,
         format: world.get::<ExtractedView>(camera.view)?.target_format,
-        msaa: if camera.passes.unknown_overlay { camera.msaa } else { Msaa::Off },
+        msaa: if camera.passes.unknown_overlay {
+            camera.msaa
+        } else {
+            Msaa::Off
+        },
         usages: camera.usages | TextureUsages::COPY_SRC,
     };
     ScratchTargets::get(world, key)
 }
 
 /// Runs the overlay stage on `canvas`, and takes its commands back out of the queue.
-fn record(world: &mut World, camera: &CameraInfo, canvas: &ViewTarget) -> NodeResult<Vec<wgpu::CommandBuffer>> {
+fn record(
+    world: &mut World,
+    camera: &CameraInfo,
+    canvas: &ViewTarget,
+) -> NodeResult<Vec<wgpu::CommandBuffer>> {
     let own = world.get::<ViewTarget>(camera.view).cloned();
     world.entity_mut(camera.view).insert(canvas.clone());
     let queued = world.resource::<PendingCommandBuffers>().len();
     let ran = view::with_stock_framing(world, |world| {
-        StockPasses::run(world, camera.view, camera.schedule(), Stages::only(Stage::Overlay))
+        StockPasses::run(
+            world,
+            camera.view,
+            camera.schedule(),
+            Stages::only(Stage::Overlay),
+        )
     });
     match own {
         Some(own) => world.entity_mut(camera.view).insert(own),
@@ -127,6 +155,11 @@ impl GraphNode for FinishNode {
 
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let camera = cx.input(Self::CAMERA)?;
-        Ok(StockPasses::run(cx.world_mut(), camera.view, camera.schedule(), Stages::only(Stage::Finish))?)
+        Ok(StockPasses::run(
+            cx.world_mut(),
+            camera.view,
+            camera.schedule(),
+            Stages::only(Stage::Finish),
+        )?)
     }
 }

@@ -16,7 +16,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::layers::{Blend, LayerImage, MaskChannel, origin_and_size};
 use crate::{
-    gpu::{Binding, Bindings, Bound, LiveRenderPipeline, NodeError, NodeResult, attachment_pass, defs},
+    gpu::{
+        Binding, Bindings, Bound, LiveRenderPipeline, NodeError, NodeResult, attachment_pass, defs,
+    },
     layer::{BlendMode, ScaleFilter},
     runtime::contains,
 };
@@ -30,9 +32,15 @@ struct PaintAssets {
 pub(super) fn build(app: &mut App) {
     let shader = load_embedded_asset!(app.world(), "paint.wgsl");
     let texture = Binding::UnfilteredTexture;
-    let bindings = [Binding::Uniform(size_of::<Uniforms>() as u64), texture, texture, texture];
+    let bindings = [
+        Binding::Uniform(size_of::<Uniforms>() as u64),
+        texture,
+        texture,
+        texture,
+    ];
     let bindings = Bindings::new("strata layer", ShaderStages::FRAGMENT, &bindings);
-    app.sub_app_mut(RenderApp).insert_resource(PaintAssets { shader, bindings });
+    app.sub_app_mut(RenderApp)
+        .insert_resource(PaintAssets { shader, bindings });
 }
 
 /// `Draw` in the shader.
@@ -86,7 +94,10 @@ impl Painter {
         layers: &[LayerImage],
     ) -> NodeResult {
         let texture = attachment.view.texture();
-        let draws = draws(layers, clip.intersect(URect::new(0, 0, texture.width(), texture.height())));
+        let draws = draws(
+            layers,
+            clip.intersect(URect::new(0, 0, texture.width(), texture.height())),
+        );
         let (buffer, stride) = self.upload(world, &draws);
         let mut pass = attachment_pass(encoder, "strata compositor", attachment.clone());
         let mut result = Ok(());
@@ -103,19 +114,26 @@ impl Painter {
 
     fn upload(&mut self, world: &World, draws: &[Draw]) -> (Buffer, u64) {
         let device = world.resource::<RenderDevice>();
-        let stride = size_of::<Uniforms>().next_multiple_of(device.limits().min_uniform_buffer_offset_alignment as usize);
+        let stride = size_of::<Uniforms>()
+            .next_multiple_of(device.limits().min_uniform_buffer_offset_alignment as usize);
         let mut bytes = vec![0; stride * draws.len().max(1)];
         for (Draw { layer, above, .. }, bytes) in draws.iter().zip(bytes.chunks_mut(stride)) {
             let uniforms = Uniforms {
                 dest: origin_and_size(layer.dest),
                 source: origin_and_size(layer.source.area),
                 above: above.map_or(Vec4::ZERO, |above| origin_and_size(above.source.area)),
-                mask: layer.mask.as_ref().map_or(Vec4::ZERO, |(mask, _)| origin_and_size(mask.area)),
+                mask: layer
+                    .mask
+                    .as_ref()
+                    .map_or(Vec4::ZERO, |(mask, _)| origin_and_size(mask.area)),
                 opacity: Vec4::splat(layer.opacity),
             };
             bytes[..size_of::<Uniforms>()].copy_from_slice(bytemuck::bytes_of(&uniforms));
         }
-        (write_uniforms(&mut self.uniforms, world, bytes), stride as u64)
+        (
+            write_uniforms(&mut self.uniforms, world, bytes),
+            stride as u64,
+        )
     }
 
     fn draw(
@@ -127,13 +145,27 @@ impl Painter {
         uniforms: BufferBinding,
     ) -> NodeResult {
         let source = &layer.source.view;
-        let views = [source, above.map_or(source, |above| &above.source.view), layer.mask.as_ref().map_or(source, |(mask, _)| &mask.view)];
+        let views = [
+            source,
+            above.map_or(source, |above| &above.source.view),
+            layer.mask.as_ref().map_or(source, |(mask, _)| &mask.view),
+        ];
         if views.iter().any(|view| view.texture() == target) {
-            return Err(NodeError::failed("a layer or its mask is the image that it is drawn into"));
+            return Err(NodeError::failed(
+                "a layer or its mask is the image that it is drawn into",
+            ));
         }
         let assets = world.resource::<PaintAssets>();
         let [source, above_view, mask] = views.map(Bound::Texture);
-        let group = assets.bindings.bind(world, &[Bound::Other(BindingResource::Buffer(uniforms)), source, above_view, mask])?;
+        let group = assets.bindings.bind(
+            world,
+            &[
+                Bound::Other(BindingResource::Buffer(uniforms)),
+                source,
+                above_view,
+                mask,
+            ],
+        )?;
         pass.set_bind_group(0, &*group, &[]);
         pass.set_scissor_rect(area.min.x, area.min.y, area.width(), area.height());
         for blend in blend_states(layer.blend) {
@@ -148,8 +180,12 @@ impl Painter {
                 mask: layer.mask.as_ref().map(|&(_, channel)| channel),
             };
             let create = || LiveRenderPipeline::render(world, descriptor(assets, key));
-            let pipeline = self.pipelines.entry(key).or_insert_with(create).get(world)?;
-pass.set_pipeline(&pipeline);
+            let pipeline = self
+                .pipelines
+                .entry(key)
+                .or_insert_with(create)
+                .get(world)?;
+            pass.set_pipeline(&pipeline);
             pass.draw(0..3, 0..1);
         }
         Ok(())
@@ -157,19 +193,27 @@ pass.set_pipeline(&pipeline);
 }
 
 /// A uniform buffer that holds `bytes`. It is written only if they differ from the last.
-pub(super) fn write_uniforms(kept: &mut Option<(Buffer, Vec<u8>)>, world: &World, bytes: Vec<u8>) -> Buffer {
+pub(super) fn write_uniforms(
+    kept: &mut Option<(Buffer, Vec<u8>)>,
+    world: &World,
+    bytes: Vec<u8>,
+) -> Buffer {
     kept.take_if(|(buffer, _)| buffer.size() < bytes.len() as u64);
     let (buffer, held) = kept.get_or_insert_with(|| {
-        let buffer = world.resource::<RenderDevice>().create_buffer(&BufferDescriptor {
-            label: Some("strata uniforms"),
-            size: bytes.len().next_power_of_two() as u64,
-            usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
+        let buffer = world
+            .resource::<RenderDevice>()
+            .create_buffer(&BufferDescriptor {
+                label: Some("strata uniforms"),
+                size: bytes.len().next_power_of_two() as u64,
+                usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
         (buffer, Vec::new())
     });
     if *held != bytes {
-        world.resource::<RenderQueue>().write_buffer(buffer, 0, &bytes);
+        world
+            .resource::<RenderQueue>()
+            .write_buffer(buffer, 0, &bytes);
         *held = bytes;
     }
     buffer.clone()
@@ -193,11 +237,18 @@ fn draws(layers: &[LayerImage], clip: URect) -> Vec<Draw<'_>> {
             && layer.source.area.size() == layer.dest.size();
         let can_carry = |draw: &&mut Draw| {
             let below = draw.layer;
-            draw.above.is_none() && below.dest == layer.dest && is_plain(below) && [over, Blend::Replace].contains(&below.blend)
+            draw.above.is_none()
+                && below.dest == layer.dest
+                && is_plain(below)
+                && [over, Blend::Replace].contains(&below.blend)
         };
         match draws.last_mut().filter(can_carry) {
             Some(below) if can_ride => below.above = Some(layer),
-            _ => draws.push(Draw { layer, above: None, area }),
+            _ => draws.push(Draw {
+                layer,
+                above: None,
+                area,
+            }),
         }
     }
     draws

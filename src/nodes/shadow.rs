@@ -1,10 +1,6 @@
 //! Bevy's shadow maps.
 
-use bevy::{
-    core_pipeline::Core3d,
-    ecs::schedule::ScheduleLabel,
-    prelude::*,
-};
+use bevy::{core_pipeline::Core3d, ecs::schedule::ScheduleLabel, prelude::*};
 
 use super::{Canvas, MeshList, Stage, mesh::run_stages};
 use crate::{
@@ -39,7 +35,9 @@ impl GraphNode for LightShadowsNode {
     }
 
     fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
-        cx.world_mut().resource_mut::<TakenShadowViews>().hand_to(GraphPass.intern());
+        cx.world_mut()
+            .resource_mut::<TakenShadowViews>()
+            .hand_to(GraphPass.intern());
         Ok(())
     }
 
@@ -73,13 +71,20 @@ impl GraphNode for ShadowNode {
     type State = ();
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
-        ports.in_place(Self::CANVAS, Self::LIT).optional(Self::CASTERS).optional(Self::MAPS);
+        ports
+            .in_place(Self::CANVAS, Self::LIT)
+            .optional(Self::CASTERS)
+            .optional(Self::MAPS);
     }
 
     fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let view = cx.input(Self::CANVAS)?.camera.view;
         let casters = cx.input(Self::CASTERS).unwrap_or_default();
-        cx.world_mut().resource_mut::<ViewLists>().narrow(view, |lists| &mut lists.casters, &casters);
+        cx.world_mut().resource_mut::<ViewLists>().narrow(
+            view,
+            |lists| &mut lists.casters,
+            &casters,
+        );
         Ok(())
     }
 

@@ -118,7 +118,9 @@ impl CameraInfo {
     }
 
     pub(crate) fn all<T: Any>(&self) -> impl Iterator<Item = &T> {
-        self.settings.iter().filter_map(|setting| setting.value.downcast_ref())
+        self.settings
+            .iter()
+            .filter_map(|setting| setting.value.downcast_ref())
     }
 
     /// A name for one of this camera's nodes, which no other camera's node has.

@@ -10,7 +10,9 @@ use bevy::{
     },
 };
 
-use super::{CameraInfo, FramePlan, GraphSettings, GraphTexture, fill_with_junk, texture::SlotTextures};
+use super::{
+    CameraInfo, FramePlan, GraphSettings, GraphTexture, fill_with_junk, texture::SlotTextures,
+};
 use crate::{
     gpu::{NodeError, NodeResult},
     graph::{Data, Input, Output, PlannedOutput, Step, TextureUse},
@@ -41,7 +43,11 @@ pub(crate) struct LazyEncoder(Option<CommandEncoder>);
 
 impl LazyEncoder {
     pub fn get(&mut self, world: &World) -> &mut CommandEncoder {
-        self.0.get_or_insert_with(|| world.resource::<RenderDevice>().create_command_encoder(&default()))
+        self.0.get_or_insert_with(|| {
+            world
+                .resource::<RenderDevice>()
+                .create_command_encoder(&default())
+        })
     }
 }
 
@@ -49,7 +55,9 @@ impl Frame {
     /// Queues what has been recorded, behind the work queued so far.
     pub fn flush(&mut self, world: &mut World) {
         if let Some(encoder) = self.encoder.0.take() {
-            world.resource_mut::<PendingCommandBuffers>().push([encoder.finish()]);
+            world
+                .resource_mut::<PendingCommandBuffers>()
+                .push([encoder.finish()]);
         }
     }
 }
@@ -81,7 +89,9 @@ impl<'a, N> NodeContext<'a, N> {
 
     /// The values that have been set at an input, in the order of its edges.
     pub fn inputs<T: Data>(&self, port: Input<N, T>) -> impl Iterator<Item = &T> {
-        let Scope { frame, plan, step, .. } = &self.scope;
+        let Scope {
+            frame, plan, step, ..
+        } = &self.scope;
         let edges = plan.inputs(step).iter().filter_map(|input| input.port);
         edges
             .filter(move |(name, _)| *name == port.name())
@@ -91,16 +101,24 @@ impl<'a, N> NodeContext<'a, N> {
     /// Sets an output for the rest of the frame.
     pub fn set<T: Data>(&mut self, port: Output<N, T>, value: T) {
         if let Some(output) = self.planned(port.name()) {
-            self.scope.frame.values[output.value.0] = Value { data: Some(Arc::new(value)), set: true };
+            self.scope.frame.values[output.value.0] = Value {
+                data: Some(Arc::new(value)),
+                set: true,
+            };
         }
     }
 
     /// The transient texture of an output, which this also sets. It holds junk at first.
     pub fn texture(&mut self, port: Output<N, GraphTexture>) -> NodeResult<GraphTexture> {
         let (used, slot) = self.transient(port.name())?;
-        let Scope { world, frame, plan, .. } = &mut self.scope;
+        let Scope {
+            world, frame, plan, ..
+        } = &mut self.scope;
         let texture = frame.textures.get(world, &plan.slots, slot)?.clone();
-        if !used.load && self.settings().fill_with_junk && texture.texture.format().has_color_aspect() {
+        if !used.load
+            && self.settings().fill_with_junk
+            && texture.texture.format().has_color_aspect()
+        {
             fill_with_junk(self.encoder(), &texture.view);
         }
         self.set(port, texture.clone());
@@ -112,8 +130,16 @@ impl<'a, N> NodeContext<'a, N> {
     pub fn operations(&self, port: Output<N, GraphTexture>) -> NodeResult<Operations<wgpu::Color>> {
         let (used, _) = self.transient(port.name())?;
         Ok(Operations {
-            load: if used.load { LoadOp::Load } else { LoadOp::Clear(wgpu::Color::TRANSPARENT) },
-            store: if used.store { StoreOp::Store } else { StoreOp::Discard },
+            load: if used.load {
+                LoadOp::Load
+            } else {
+                LoadOp::Clear(wgpu::Color::TRANSPARENT)
+            },
+            store: if used.store {
+                StoreOp::Store
+            } else {
+                StoreOp::Discard
+            },
         })
     }
 
@@ -146,7 +172,11 @@ impl<'a, N> NodeContext<'a, N> {
 
     /// The present configuration of a main-world camera, if it is active.
     pub fn camera(&self, entity: Entity) -> Option<&Arc<CameraInfo>> {
-        self.scope.frame.cameras.iter().find(|camera| camera.entity == entity)
+        self.scope
+            .frame
+            .cameras
+            .iter()
+            .find(|camera| camera.entity == entity)
     }
 
     /// The switches in force.
@@ -160,11 +190,18 @@ impl<'a, N> NodeContext<'a, N> {
 
     fn transient(&self, port: &str) -> NodeResult<(TextureUse, usize)> {
         let used = self.planned(port).and_then(|output| output.texture);
-        let used = used.ok_or_else(|| NodeError::failed(format!("output `{port}` was not declared with a texture")))?;
+        let used = used.ok_or_else(|| {
+            NodeError::failed(format!("output `{port}` was not declared with a texture"))
+        })?;
         Ok((used, self.scope.plan.textures[used.texture].slot))
     }
 
     fn planned(&self, port: &str) -> Option<PlannedOutput> {
-        self.scope.plan.outputs(self.scope.step).iter().find(|output| output.port == port).copied()
+        self.scope
+            .plan
+            .outputs(self.scope.step)
+            .iter()
+            .find(|output| output.port == port)
+            .copied()
     }
 }

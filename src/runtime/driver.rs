@@ -49,17 +49,28 @@ pub(crate) fn build(render_app: &mut SubApp, status: GraphStatus) {
     pass.set_executor(SingleThreadedExecutor::new());
     pass.add_systems(with_runtime(Runtime::execute_current_view));
     render_app
-        .insert_resource(Runtime { status, ..default() })
+        .insert_resource(Runtime {
+            status,
+            ..default()
+        })
         .init_gpu_resource::<GlobalUniforms>()
         .add_schedule(pass)
-        .add_systems(RenderStartup, |mut runtime: ResMut<Runtime>| runtime.new_device = true)
+        .add_systems(RenderStartup, |mut runtime: ResMut<Runtime>| {
+            runtime.new_device = true
+        })
         .add_systems(ExtractSchedule, with_runtime(Runtime::extract))
-        .add_systems(Render, with_runtime(Runtime::prepare).in_set(ConfigureViews))
+        .add_systems(
+            Render,
+            with_runtime(Runtime::prepare).in_set(ConfigureViews),
+        )
         .add_systems(
             RenderGraph,
             (
-                (|world: &mut World| view::hand_to(world, GraphPass.intern())).in_set(RenderGraphSystems::Begin),
-                with_runtime(Runtime::finish).after(camera_driver).in_set(RenderGraphSystems::Render),
+                (|world: &mut World| view::hand_to(world, GraphPass.intern()))
+                    .in_set(RenderGraphSystems::Begin),
+                with_runtime(Runtime::finish)
+                    .after(camera_driver)
+                    .in_set(RenderGraphSystems::Render),
             ),
         );
 }
@@ -72,12 +83,20 @@ impl Runtime {
     fn extract(&mut self, world: &mut World) {
         StockPasses::begin_frame(world);
         world.resource_scope(|world, mut main: Mut<MainWorld>| {
-            if let Some(hooks) = main.resource_mut::<ActiveGraph>().bypass_change_detection().0.take() {
+            if let Some(hooks) = main
+                .resource_mut::<ActiveGraph>()
+                .bypass_change_detection()
+                .0
+                .take()
+            {
                 self.waiting = Some(Instance::new(hooks));
             }
             self.cameras.update(&mut main, world);
             self.frame.cameras.clone_from(&self.cameras.current);
-            self.frame.settings = main.get_resource::<GraphSettings>().cloned().unwrap_or_default();
+            self.frame.settings = main
+                .get_resource::<GraphSettings>()
+                .cloned()
+                .unwrap_or_default();
             self.update_graph(&main, world);
 
             let plan = self.plan();
@@ -93,10 +112,16 @@ impl Runtime {
         if std::mem::take(&mut self.new_device) {
             self.frame.textures = default();
             self.frame.textures.rearrange(&self.plan().slots);
-            self.running.iter_mut().for_each(|running| running.restart(world));
+            self.running
+                .iter_mut()
+                .for_each(|running| running.restart(world));
         }
         let options = self.frame.settings.compile;
-        let update = |instance: &mut Option<Instance>| instance.as_mut()?.update(main, &self.cameras, options, &self.status);
+        let update = |instance: &mut Option<Instance>| {
+            instance
+                .as_mut()?
+                .update(main, &self.cameras, options, &self.status)
+        };
         let mut plan = update(&mut self.waiting);
         if plan.is_some() {
             self.running = self.waiting.take();
@@ -117,7 +142,9 @@ impl Runtime {
     fn prepare(&mut self, world: &mut World) {
         let adopted = self.running.as_ref().map(|running| &running.adopted);
         for camera in &self.frame.cameras {
-            if camera.kind != super::CameraKind::Stock && adopted.is_some_and(|adopted| adopted.contains(&camera.entity)) {
+            if camera.kind != super::CameraKind::Stock
+                && adopted.is_some_and(|adopted| adopted.contains(&camera.entity))
+            {
                 view::adopt(world, camera.view);
             }
         }
@@ -132,7 +159,11 @@ impl Runtime {
     }
 
     fn execute_through(&mut self, world: &mut World, rank: u32) {
-        let end = self.plan().steps.partition_point(|step| step.rank <= rank).max(self.next_step);
+        let end = self
+            .plan()
+            .steps
+            .partition_point(|step| step.rank <= rank)
+            .max(self.next_step);
         let start = std::mem::replace(&mut self.next_step, end);
         self.run(world, Phase::Execute, start..end);
         self.frame.flush(world);
@@ -148,7 +179,8 @@ impl Runtime {
                 };
                 match outcome {
                     Outcome::Failed(message) if node.reported.as_ref() != Some(message) => {
-                        self.status.report(format!("Node `{}` failed: {message}", step.name));
+                        self.status
+                            .report(format!("Node `{}` failed: {message}", step.name));
                         node.reported = Some(message.clone());
                     }
                     Outcome::Ran => node.reported = None,
@@ -165,7 +197,10 @@ impl Runtime {
     }
 
     fn plan(&self) -> Arc<FramePlan> {
-        self.running.as_ref().and_then(|running| running.plan.clone()).unwrap_or_default()
+        self.running
+            .as_ref()
+            .and_then(|running| running.plan.clone())
+            .unwrap_or_default()
     }
 
     fn run(&mut self, world: &mut World, phase: Phase, steps: std::ops::Range<usize>) {
@@ -173,7 +208,10 @@ impl Runtime {
         let (Some(running), frame) = (&mut self.running, &mut self.frame) else {
             return;
         };
-        for (step, outcome) in plan.steps[steps.clone()].iter().zip(&mut self.outcomes[steps]) {
+        for (step, outcome) in plan.steps[steps.clone()]
+            .iter()
+            .zip(&mut self.outcomes[steps])
+        {
             // Handed on first, so that a node which fails or sets nothing does not break the chain.
             for output in plan.outputs(step) {
                 if let Some(earlier) = output.replaces
@@ -185,7 +223,15 @@ impl Runtime {
             if *outcome == Outcome::Ran
                 && let Some(node) = running.graph.body_mut(step.node)
             {
-                *outcome = match node.erased().run(phase, Scope { world, frame, plan, step }) {
+                *outcome = match node.erased().run(
+                    phase,
+                    Scope {
+                        world,
+                        frame,
+                        plan,
+                        step,
+                    },
+                ) {
                     Ok(()) => Outcome::Ran,
                     Err(NodeError::NotReady) => Outcome::NotReady,
                     Err(NodeError::Failed(message)) => Outcome::Failed(message),

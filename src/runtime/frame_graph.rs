@@ -29,7 +29,11 @@ pub trait FrameGraph: Send + Sync + 'static {
 
     /// Called next, and whenever cameras appear, go, or change their order, target or
     /// configuration. `cameras` are all the active ones, in the order in which Bevy draws them.
-    fn on_cameras_change(&mut self, graph: &mut NodeGraph, cameras: &[Arc<CameraInfo>]) -> Result<(), GraphError>;
+    fn on_cameras_change(
+        &mut self,
+        graph: &mut NodeGraph,
+        cameras: &[Arc<CameraInfo>],
+    ) -> Result<(), GraphError>;
 
     /// Called in every frame before any node. Edits take effect in the same frame.
     fn on_execute_begin(&mut self, frame: &mut FrameStart) -> Result<(), GraphError> {
@@ -109,15 +113,24 @@ impl Instance {
     }
 
     /// Lets the graph edit itself, and returns a new plan if that changed it and it compiles.
-    pub fn update(&mut self, main: &World, cameras: &CameraWatch, options: CompileOptions, status: &GraphStatus) -> Option<FramePlan> {
+    pub fn update(
+        &mut self,
+        main: &World,
+        cameras: &CameraWatch,
+        options: CompileOptions,
+        status: &GraphStatus,
+    ) -> Option<FramePlan> {
         let edited = self.edit(main, cameras);
         let attempt = Some((self.graph.revision(), options));
         let changed = std::mem::replace(&mut self.attempted, attempt) != attempt;
-        let compiled = edited.and_then(|()| changed.then(|| self.graph.compile(options)).transpose());
+        let compiled =
+            edited.and_then(|()| changed.then(|| self.graph.compile(options)).transpose());
         let mut fault = compiled.as_ref().err().map(ToString::to_string);
         if self.globals.len() as u64 > GlobalUniforms::SIZE {
             let (size, most) = (self.globals.len(), GlobalUniforms::SIZE);
-            fault = Some(format!("the global uniforms take {size} bytes, and the limit is {most}"));
+            fault = Some(format!(
+                "the global uniforms take {size} bytes, and the limit is {most}"
+            ));
         }
         if let Some(fault) = &fault
             && self.reported.as_ref() != Some(fault)
@@ -137,7 +150,10 @@ impl Instance {
             result = self.hooks.on_active(&mut self.graph);
         }
         if seen != self.cameras_seen {
-            result = result.and(self.hooks.on_cameras_change(&mut self.graph, &cameras.current));
+            result = result.and(
+                self.hooks
+                    .on_cameras_change(&mut self.graph, &cameras.current),
+            );
         }
         result.and(self.hooks.on_execute_begin(&mut FrameStart {
             graph: &mut self.graph,
@@ -148,12 +164,19 @@ impl Instance {
 
     /// Makes `plan` the running one.
     pub fn commit(&mut self, plan: Arc<FramePlan>, world: &mut World) {
-        self.graph.commit(&plan, |_, node, transition| match transition {
-            Transition::Activate => node.erased().activate(world),
-            Transition::Disable => node.erased().disable(),
-        });
-        let nodes = plan.steps.iter().map(|step| step.node).chain(plan.dropped.iter().map(|dropped| dropped.node));
-        self.adopted = nodes.filter_map(|node| self.graph.body_mut(node)?.erased().adopts()).collect();
+        self.graph
+            .commit(&plan, |_, node, transition| match transition {
+                Transition::Activate => node.erased().activate(world),
+                Transition::Disable => node.erased().disable(),
+            });
+        let nodes = plan
+            .steps
+            .iter()
+            .map(|step| step.node)
+            .chain(plan.dropped.iter().map(|dropped| dropped.node));
+        self.adopted = nodes
+            .filter_map(|node| self.graph.body_mut(node)?.erased().adopts())
+            .collect();
         self.plan = Some(plan);
     }
 
@@ -170,14 +193,17 @@ impl Instance {
     pub fn write_globals(&self, world: &mut World) {
         if self.globals.len() as u64 <= GlobalUniforms::SIZE {
             let queue = world.resource::<RenderQueue>().clone();
-            world.resource_mut::<GlobalUniforms>().write(&queue, self.globals.clone());
+            world
+                .resource_mut::<GlobalUniforms>()
+                .write(&queue, self.globals.clone());
         }
     }
 }
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        self.graph.commit(&default(), |_, node, _| node.erased().disable());
+        self.graph
+            .commit(&default(), |_, node, _| node.erased().disable());
         self.hooks.on_disable();
     }
 }

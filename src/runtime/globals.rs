@@ -47,12 +47,14 @@ impl GlobalUniforms {
 
 impl FromWorld for GlobalUniforms {
     fn from_world(world: &mut World) -> Self {
-        let buffer = world.resource::<RenderDevice>().create_buffer(&BufferDescriptor {
-            label: Some("strata globals"),
-            size: Self::SIZE,
-            usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        });
+        let buffer = world
+            .resource::<RenderDevice>()
+            .create_buffer(&BufferDescriptor {
+                label: Some("strata globals"),
+                size: Self::SIZE,
+                usage: BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
         let bytes = vec![0; Self::SIZE as usize];
         Self { buffer, bytes }
     }

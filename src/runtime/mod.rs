@@ -20,6 +20,6 @@ pub use globals::GlobalUniforms;
 pub use node::{AnyNode, GraphNode, NodeGraph, NodePorts};
 pub(crate) use stacking::contains;
 pub use status::{FramePlan, GraphStatus, Outcome};
-pub(crate) use texture::{Pool, fill_with_junk};
 pub use texture::{GraphTexture, TextureShape};
+pub(crate) use texture::{Pool, fill_with_junk};
 pub(crate) use watch::CameraProbes;

@@ -68,7 +68,12 @@ pub trait GraphNode: Sized + Send + Sync + 'static {
     }
 
     /// Reads what the node needs from the main world. Both worlds wait, so keep it short.
-    fn extract(&self, state: &mut Self::State, cx: &mut NodeContext<Self>, main: &World) -> NodeResult {
+    fn extract(
+        &self,
+        state: &mut Self::State,
+        cx: &mut NodeContext<Self>,
+        main: &World,
+    ) -> NodeResult {
         Ok(())
     }
 
@@ -172,7 +177,10 @@ impl<N: GraphNode> Holds<N> for AnyNode {
     fn hold(mut options: N) -> Self {
         options.init();
         Self {
-            node: Box::new(Held { options, active: None }),
+            node: Box::new(Held {
+                options,
+                active: None,
+            }),
             reported: None,
         }
     }

@@ -37,20 +37,33 @@ type Member = (CameraInfo, Habits);
 
 /// Fills in every camera's canvas. `cameras` are in Bevy's order. `sees_backdrop_material` is
 /// asked only where its answer matters.
-pub(super) fn lay_out(cameras: &mut [Member], size_limit: u32, mut sees_backdrop_material: impl FnMut(Entity) -> bool) {
+pub(super) fn lay_out(
+    cameras: &mut [Member],
+    size_limit: u32,
+    mut sees_backdrop_material: impl FnMut(Entity) -> bool,
+) {
     let mut stacks: HashMap<NormalizedRenderTarget, Vec<&mut Member>> = HashMap::new();
     for member in cameras {
         let (camera, habits) = &mut *member;
         if camera.private {
-            let start = if habits.clear == Clear::Custom { CanvasStart::ClearColor } else { CanvasStart::Transparent };
+            let start = if habits.clear == Clear::Custom {
+                CanvasStart::ClearColor
+            } else {
+                CanvasStart::Transparent
+            };
             camera.canvas = CanvasLayout {
                 start,
                 holds_ui: true,
-                key: habits.keeps_prepass.then_some(TextureKey::Camera(camera.view)),
+                key: habits
+                    .keeps_prepass
+                    .then_some(TextureKey::Camera(camera.view)),
                 ..framed(camera, camera.scale.scale, true, size_limit)
             };
         } else {
-            stacks.entry(camera.target.clone()).or_default().push(member);
+            stacks
+                .entry(camera.target.clone())
+                .or_default()
+                .push(member);
         }
     }
     for stack in stacks.values_mut() {
@@ -63,27 +76,43 @@ pub(super) fn lay_out(cameras: &mut [Member], size_limit: u32, mut sees_backdrop
 fn color_partner(stack: &[&mut Member], index: usize) -> Option<usize> {
     let textures = |camera: &CameraInfo| {
         let gamma = !camera.hdr && camera.space == CompositingSpace::Srgb;
-        camera.has_scene.then_some((camera.hdr, gamma, camera.msaa, camera.usages))
+        camera
+            .has_scene
+            .then_some((camera.hdr, gamma, camera.msaa, camera.usages))
     };
     let own = textures(&stack[index].0)?;
-    (0..index).rev().find(|&below| textures(&stack[below].0) == Some(own))
+    (0..index)
+        .rev()
+        .find(|&below| textures(&stack[below].0) == Some(own))
 }
 
 /// The nearest camera below `index` whose depth it loads.
 fn depth_partner(stack: &[&mut Member], index: usize) -> Option<usize> {
     let (camera, habits) = &*stack[index];
-    let shares_depth = |&below: &usize| stack[below].1.has_depth_3d && stack[below].0.msaa == camera.msaa;
-    (0..index).rev().filter(|_| habits.loads_depth).find(shares_depth)
+    let shares_depth =
+        |&below: &usize| stack[below].1.has_depth_3d && stack[below].0.msaa == camera.msaa;
+    (0..index)
+        .rev()
+        .filter(|_| habits.loads_depth)
+        .find(shares_depth)
 }
 
 /// The camera whose layer is lowest in the composite. Nothing lies below it but the clear colour.
 fn bottom(stack: &[&mut Member]) -> Option<usize> {
-    let before_stock = stack.iter().take_while(|member| member.0.kind != CameraKind::Stock).count();
+    let before_stock = stack
+        .iter()
+        .take_while(|member| member.0.kind != CameraKind::Stock)
+        .count();
     (0..before_stock).min_by_key(|&index| stack[index].0.layer_order())
 }
 
-fn starts(stack: &[&mut Member], sees_backdrop_material: &mut impl FnMut(Entity) -> bool) -> Vec<CanvasStart> {
-    let partners: Vec<_> = (0..stack.len()).map(|index| color_partner(stack, index)).collect();
+fn starts(
+    stack: &[&mut Member],
+    sees_backdrop_material: &mut impl FnMut(Entity) -> bool,
+) -> Vec<CanvasStart> {
+    let partners: Vec<_> = (0..stack.len())
+        .map(|index| color_partner(stack, index))
+        .collect();
     let bottom = bottom(stack);
     let mut starts = vec![CanvasStart::ClearColor; stack.len()];
     let mut in_trail = vec![false; stack.len()];
@@ -107,7 +136,8 @@ fn starts(stack: &[&mut Member], sees_backdrop_material: &mut impl FnMut(Entity)
     // From the top down, since a camera that is drawn over must hold all that is below it too.
     let mut drawn_over = vec![false; stack.len()];
     for index in (0..stack.len()).rev() {
-        let Some(below) = partners[index].filter(|_| starts[index] == CanvasStart::Transparent) else {
+        let Some(below) = partners[index].filter(|_| starts[index] == CanvasStart::Transparent)
+        else {
             continue;
         };
         let ((camera, habits), (lower, lower_habits)) = (&*stack[index], &*stack[below]);
@@ -138,12 +168,23 @@ fn lay_out_stack(stack: &mut [&mut Member], starts: &[CanvasStart], size_limit: 
     let mut group: Vec<_> = (0..stack.len()).collect();
     let mut drawn_over = vec![false; stack.len()];
     let over: Vec<_> = (0..stack.len())
-        .map(|index| color_partner(stack, index).filter(|_| matches!(starts[index], CanvasStart::Over(_))))
+        .map(|index| {
+            color_partner(stack, index).filter(|_| matches!(starts[index], CanvasStart::Over(_)))
+        })
         .collect();
     for index in 0..stack.len() {
-        for below in [over[index], depth_partner(stack, index)].into_iter().flatten() {
-            let (kept, merged) = (group[below].min(group[index]), group[below].max(group[index]));
-            group.iter_mut().filter(|name| **name == merged).for_each(|name| *name = kept);
+        for below in [over[index], depth_partner(stack, index)]
+            .into_iter()
+            .flatten()
+        {
+            let (kept, merged) = (
+                group[below].min(group[index]),
+                group[below].max(group[index]),
+            );
+            group
+                .iter_mut()
+                .filter(|name| **name == merged)
+                .for_each(|name| *name = kept);
         }
         if let Some(below) = over[index] {
             drawn_over[below] = true;
@@ -161,18 +202,31 @@ fn lay_out_stack(stack: &mut [&mut Member], starts: &[CanvasStart], size_limit: 
             (Some(TextureKey::Target), 1.0)
         } else {
             // A camera that loads depth and has none below keeps its last frame's.
-            let kept = in_trail || stack[group[index]].1.loads_depth || members().any(|other| stack[other].1.keeps_prepass);
-            (kept.then_some(TextureKey::Camera(lowest.view)), lowest.scale.scale)
+            let kept = in_trail
+                || stack[group[index]].1.loads_depth
+                || members().any(|other| stack[other].1.keeps_prepass);
+            (
+                kept.then_some(TextureKey::Camera(lowest.view)),
+                lowest.scale.scale,
+            )
         };
-        let blends_by_hand = camera.blend_state.is_some() && starts[index] != CanvasStart::Transparent;
-let holds_ui = camera.has_scene && (drawn_over[index] || in_trail || !camera.shown || blends_by_hand);
+        let blends_by_hand =
+            camera.blend_state.is_some() && starts[index] != CanvasStart::Transparent;
+        let holds_ui =
+            camera.has_scene && (drawn_over[index] || in_trail || !camera.shown || blends_by_hand);
         let whole_target = shared || holds_ui || (camera.passes.unknown_overlay && scale == 1.0);
         let layout = CanvasLayout {
             start: starts[index],
-            follows: members().rev().find(|&other| other < index && !is_stock(other)).map(|other| stack[other].0.entity),
+            follows: members()
+                .rev()
+                .find(|&other| other < index && !is_stock(other))
+                .map(|other| stack[other].0.entity),
             replaces: match over[index] {
                 Some(below) => stack[below].0.canvas.replaces,
-                None => bottom == Some(index) || (starts[index] == CanvasStart::ClearColor && habits.clears_opaque),
+                None => {
+                    bottom == Some(index)
+                        || (starts[index] == CanvasStart::ClearColor && habits.clears_opaque)
+                }
             },
             holds_ui,
             shared,
@@ -187,7 +241,10 @@ let holds_ui = camera.has_scene && (drawn_over[index] || in_trail || !camera.sho
 fn framed(camera: &CameraInfo, scale: f32, whole_target: bool, size_limit: u32) -> CanvasLayout {
     let (size, viewport) = match whole_target {
         true => (camera.target_size, camera.viewport),
-        false => (camera.image_size, URect::from_corners(UVec2::ZERO, camera.viewport.size())),
+        false => (
+            camera.image_size,
+            URect::from_corners(UVec2::ZERO, camera.viewport.size()),
+        ),
     };
     let scale = scale.min(size_limit as f32 / size.max_element() as f32);
     let scaled = |pixels: UVec2| (pixels.as_vec2() * scale).round().as_uvec2();

@@ -61,7 +61,12 @@ pub struct GraphTexture {
 
 impl GraphTexture {
     /// Makes a texture. A shape or a usage that the adapter does not support is an error.
-    pub fn new(world: &World, label: &str, shape: &TextureShape, usage: TextureUsages) -> NodeResult<Self> {
+    pub fn new(
+        world: &World,
+        label: &str,
+        shape: &TextureShape,
+        usage: TextureUsages,
+    ) -> NodeResult<Self> {
         let device = world.resource::<RenderDevice>();
         checked(device, || {
             let texture = device.create_texture(&TextureDescriptor {
@@ -101,15 +106,30 @@ impl GraphTexture {
 
     fn fits(&self, shape: &TextureShape, usage: TextureUsages) -> bool {
         let texture = &self.texture;
-        (self.size(), texture.format(), texture.sample_count(), texture.usage()) == (shape.size, shape.format, shape.samples, usage)
+        (
+            self.size(),
+            texture.format(),
+            texture.sample_count(),
+            texture.usage(),
+        ) == (shape.size, shape.format, shape.samples, usage)
     }
 }
 
 impl<N: 'static> NodePorts<N> {
     /// An output with a transient texture, of the size of what `like` carries: a camera, a canvas
     /// or another texture.
-    pub fn texture<T: Data>(&mut self, port: Output<N, GraphTexture>, like: Input<N, T>, format: TextureFormat) -> &mut Self {
-        self.stored(port, Storage::derived(like, move |model: &TextureShape| TextureShape::new(model.size, format)))
+    pub fn texture<T: Data>(
+        &mut self,
+        port: Output<N, GraphTexture>,
+        like: Input<N, T>,
+        format: TextureFormat,
+    ) -> &mut Self {
+        self.stored(
+            port,
+            Storage::derived(like, move |model: &TextureShape| {
+                TextureShape::new(model.size, format)
+            }),
+        )
     }
 
     /// Says how the node uses the texture of the port declared last. Every texture can be drawn
@@ -124,7 +144,9 @@ impl<N: 'static> NodePorts<N> {
 pub(super) struct SlotTextures(Vec<Option<GraphTexture>>);
 
 fn usage_of(slot: &Slot<TextureShape>) -> TextureUsages {
-    TextureUsages::from_bits_truncate(slot.usage) | TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING
+    TextureUsages::from_bits_truncate(slot.usage)
+        | TextureUsages::RENDER_ATTACHMENT
+        | TextureUsages::TEXTURE_BINDING
 }
 
 impl SlotTextures {
@@ -132,18 +154,39 @@ impl SlotTextures {
     pub fn rearrange(&mut self, slots: &[Slot<TextureShape>]) {
         let mut spare: Vec<_> = self.0.drain(..).flatten().collect();
         self.0.extend(slots.iter().map(|slot| {
-            let fits = |texture: &GraphTexture| slot.shape.pool == Pool::Graph && texture.fits(&slot.shape, usage_of(slot));
-            spare.iter().position(fits).map(|index| spare.swap_remove(index))
+            let fits = |texture: &GraphTexture| {
+                slot.shape.pool == Pool::Graph && texture.fits(&slot.shape, usage_of(slot))
+            };
+            spare
+                .iter()
+                .position(fits)
+                .map(|index| spare.swap_remove(index))
         }));
     }
 
-    pub fn get(&mut self, world: &World, slots: &[Slot<TextureShape>], index: usize) -> NodeResult<&GraphTexture> {
+    pub fn get(
+        &mut self,
+        world: &World,
+        slots: &[Slot<TextureShape>],
+        index: usize,
+    ) -> NodeResult<&GraphTexture> {
         let slot = &slots[index];
-        GraphTexture::keep(&mut self.0[index], world, "strata transient", &slot.shape, usage_of(slot))
+        GraphTexture::keep(
+            &mut self.0[index],
+            world,
+            "strata transient",
+            &slot.shape,
+            usage_of(slot),
+        )
     }
 }
 
 /// Fills a texture with a colour that no test expects.
 pub(crate) fn fill_with_junk(encoder: &mut CommandEncoder, view: &TextureView) {
-    color_pass(encoder, "strata junk", view, LoadOp::Clear(LinearRgba::new(0.9, 0.1, 0.7, 0.6).into()));
+    color_pass(
+        encoder,
+        "strata junk",
+        view,
+        LoadOp::Clear(LinearRgba::new(0.9, 0.1, 0.7, 0.6).into()),
+    );
 }

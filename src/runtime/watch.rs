@@ -49,14 +49,18 @@ type Probe = Box<dyn Fn(EntityRef, &World, &mut Vec<Setting>) + Send + Sync>;
 /// Functions that add to each camera's configuration.
 #[derive(Resource, Default)]
 pub(crate) struct CameraProbes {
- probes: Vec<Probe>,
- named: Vec<DataType>,
+    probes: Vec<Probe>,
+    named: Vec<DataType>,
 }
 
 impl CameraProbes {
     /// A short name for `T` that no other type has here. None if `T` has been given one before.
     pub fn name<T: Any>(app: &mut App) -> Option<String> {
-        let named = &mut app.world_mut().get_resource_or_init::<Self>().into_inner().named;
+        let named = &mut app
+            .world_mut()
+            .get_resource_or_init::<Self>()
+            .into_inner()
+            .named;
         let this = DataType::of::<T>();
         if named.contains(&this) {
             return None;
@@ -64,7 +68,11 @@ impl CameraProbes {
         let name = this.to_string();
         let taken = named.iter().any(|other| other.to_string() == name);
         named.push(this);
-        Some(if taken { format!("{name} {}", named.len()) } else { name })
+        Some(if taken {
+            format!("{name} {}", named.len())
+        } else {
+            name
+        })
     }
 
     pub fn add<T: Any + PartialEq + Send + Sync, I: IntoIterator<Item = T>>(
@@ -93,10 +101,18 @@ struct History {
 
 impl History {
     fn is_resizing(&mut self, size: UVec2) -> bool {
-        if self.viewport_size.replace(size).is_some_and(|earlier| earlier != size) {
+        if self
+            .viewport_size
+            .replace(size)
+            .is_some_and(|earlier| earlier != size)
+        {
             // A drag resizes in nearly every frame; a change of layout does not.
             let soon = self.frames_at_size < 3 || self.resize_streak > 2;
-            self.resize_streak = if soon { self.resize_streak.saturating_add(1) } else { 1 };
+            self.resize_streak = if soon {
+                self.resize_streak.saturating_add(1)
+            } else {
+                1
+            };
             self.frames_at_size = 0;
         } else {
             self.frames_at_size = self.frames_at_size.saturating_add(1);
@@ -120,7 +136,11 @@ pub(super) struct CameraWatch {
 
 impl CameraWatch {
     pub fn update(&mut self, main: &mut World, render: &World) {
-        let primary = self.primary_window.get_or_insert_with(|| main.query_filtered()).iter(main).next();
+        let primary = self
+            .primary_window
+            .get_or_insert_with(|| main.query_filtered())
+            .iter(main)
+            .next();
         let query = self.cameras.get_or_insert_with(|| main.query_filtered());
         let mut earlier = std::mem::take(&mut self.history);
         let mut cameras: Vec<_> = query
@@ -136,7 +156,10 @@ impl CameraWatch {
         for (rank, (camera, _)) in (1..).zip(&mut cameras) {
             camera.rank = rank;
         }
-        let size_limit = render.resource::<RenderDevice>().limits().max_texture_dimension_2d;
+        let size_limit = render
+            .resource::<RenderDevice>()
+            .limits()
+            .max_texture_dimension_2d;
         stacking::lay_out(&mut cameras, size_limit, |camera| {
             let seen = &mut self.history.entry(camera).or_default().has_read_backdrop;
             *seen = *seen || sees_backdrop_material(camera, main, render);
@@ -145,7 +168,10 @@ impl CameraWatch {
 
         let now = cameras.iter().map(|(camera, _)| camera);
         if !now.eq(self.current.iter().map(Arc::as_ref)) {
-            self.current = cameras.into_iter().map(|(camera, _)| Arc::new(camera)).collect();
+            self.current = cameras
+                .into_iter()
+                .map(|(camera, _)| Arc::new(camera))
+                .collect();
             self.revision += 1;
         }
     }
@@ -160,17 +186,24 @@ fn read(
 ) -> Option<(CameraInfo, Habits)> {
     let camera = entity.get::<Camera>().filter(|camera| camera.is_active)?;
     let target = entity.get::<RenderTarget>()?.normalize(primary_window)?;
-    let target_size = camera.physical_target_size().filter(|size| size.min_element() > 0)?;
+    let target_size = camera
+        .physical_target_size()
+        .filter(|size| size.min_element() > 0)?;
     let viewport = match &camera.viewport {
         Some(viewport) => URect {
             min: viewport.physical_position,
-            max: viewport.physical_position.saturating_add(viewport.physical_size.min(target_size)),
+            max: viewport
+                .physical_position
+                .saturating_add(viewport.physical_size.min(target_size)),
         },
         None => URect::from_corners(UVec2::ZERO, target_size),
     };
     let schedule = entity.get::<CameraRenderGraph>()?.0;
     let adoptable = !entity.contains::<StockCamera>()
-        && matches!(target, NormalizedRenderTarget::Window(_) | NormalizedRenderTarget::Image(_));
+        && matches!(
+            target,
+            NormalizedRenderTarget::Window(_) | NormalizedRenderTarget::Image(_)
+        );
     let kind = if adoptable && schedule == Core3d.intern() && entity.contains::<Camera3d>() {
         CameraKind::ThreeD
     } else if adoptable && schedule == Core2d.intern() && entity.contains::<Camera2d>() {
@@ -185,7 +218,11 @@ fn read(
         CameraOutputMode::Skip => (false, None),
     };
     let mut settings = Vec::new();
-    for probe in main.get_resource::<CameraProbes>().iter().flat_map(|probes| &probes.probes) {
+    for probe in main
+        .get_resource::<CameraProbes>()
+        .iter()
+        .flat_map(|probes| &probes.probes)
+    {
         probe(entity, main, &mut settings);
     }
     let info = CameraInfo {
@@ -199,16 +236,37 @@ fn read(
         viewport,
         hdr: entity.contains::<Hdr>(),
         msaa: entity.get::<Msaa>().copied().unwrap_or_default(),
-        space: entity.get::<CompositingSpace>().copied().unwrap_or(CompositingSpace::Linear),
-        layer: entity.get::<Layer>().filter(|_| ours).cloned().unwrap_or_default().sanitized(),
-        scale: entity.get::<RenderScale>().filter(|_| ours).copied().unwrap_or_default().sanitized(),
+        space: entity
+            .get::<CompositingSpace>()
+            .copied()
+            .unwrap_or(CompositingSpace::Linear),
+        layer: entity
+            .get::<Layer>()
+            .filter(|_| ours)
+            .cloned()
+            .unwrap_or_default()
+            .sanitized(),
+        scale: entity
+            .get::<RenderScale>()
+            .filter(|_| ours)
+            .copied()
+            .unwrap_or_default()
+            .sanitized(),
         shown: writes && !private,
         private,
         has_scene: !(ours && entity.contains::<NoScene>()),
         blend_state,
         canvas: default(),
-        image_size: if history.is_resizing(viewport.size()) { target_size } else { viewport.size().max(UVec2::ONE) },
-        usages: entity.get::<CameraMainTextureUsages>().copied().unwrap_or_default().0,
+        image_size: if history.is_resizing(viewport.size()) {
+            target_size
+        } else {
+            viewport.size().max(UVec2::ONE)
+        },
+        usages: entity
+            .get::<CameraMainTextureUsages>()
+            .copied()
+            .unwrap_or_default()
+            .0,
         passes: render.resource::<StockPasses>().passes(schedule),
         settings,
     };
@@ -219,7 +277,13 @@ fn habits(entity: EntityRef, camera: &Camera, main: &World) -> Habits {
     let (clear, color) = match camera.clear_color {
         ClearColorConfig::None => (Clear::Never, Color::NONE),
         ClearColorConfig::Custom(color) => (Clear::Custom, color),
-        ClearColorConfig::Default => (Clear::Default, main.get_resource::<ClearColor>().cloned().unwrap_or_default().0),
+        ClearColorConfig::Default => (
+            Clear::Default,
+            main.get_resource::<ClearColor>()
+                .cloned()
+                .unwrap_or_default()
+                .0,
+        ),
     };
     // These effects write an alpha of 1, so on a transparent layer they would hide all below.
     let fills_alpha = entity.contains::<DepthOfField>()
@@ -230,29 +294,39 @@ fn habits(entity: EntityRef, camera: &Camera, main: &World) -> Habits {
         clear,
         clears_opaque: color.alpha() >= 1.0,
         writes_back: !matches!(camera.msaa_writeback, MsaaWriteback::Off),
-        tonemaps: entity.get::<Tonemapping>().is_some_and(Tonemapping::is_enabled),
+        tonemaps: entity
+            .get::<Tonemapping>()
+            .is_some_and(Tonemapping::is_enabled),
         loads_depth: entity
             .get::<Camera3d>()
             .is_some_and(|camera| matches!(camera.depth_load_op, Camera3dDepthLoadOp::Load)),
         has_depth_3d: entity.contains::<Camera3d>() && !entity.contains::<NoScene>(),
         reads_backdrop: fills_alpha || entity.contains::<ShareLayer>(),
-        keeps_prepass: entity.contains::<DepthPrepassDoubleBuffer>() || entity.contains::<DeferredPrepassDoubleBuffer>(),
+        keeps_prepass: entity.contains::<DepthPrepassDoubleBuffer>()
+            || entity.contains::<DeferredPrepassDoubleBuffer>(),
     }
 }
 
 /// Whether a camera sees a material that needs the picture below to blend with.
 fn sees_backdrop_material(camera: Entity, main: &World, render: &World) -> bool {
     let standard = main.get_resource::<Assets<StandardMaterial>>();
-    let prepared = render.get_resource::<RenderMaterialInstances>().zip(render.get_resource::<ErasedRenderAssets<PreparedMaterial>>());
+    let prepared = render
+        .get_resource::<RenderMaterialInstances>()
+        .zip(render.get_resource::<ErasedRenderAssets<PreparedMaterial>>());
     // Other material types are known only in the render world, a frame after they first appear.
     let reads_backdrop = |&mesh: &Entity| match main.get::<MeshMaterial3d<StandardMaterial>>(mesh) {
-        Some(material) => standard.and_then(|assets| assets.get(material)).is_some_and(|material| {
-            material.alpha_mode == AlphaMode::Multiply || material.specular_transmission > 0.0
-        }),
-        None => prepared
-            .and_then(|(instances, materials)| materials.get(instances.instances.get(&MainEntity::from(mesh))?.asset_id))
+        Some(material) => standard
+            .and_then(|assets| assets.get(material))
             .is_some_and(|material| {
-                material.properties.alpha_mode == AlphaMode::Multiply || material.properties.reads_view_transmission_texture
+                material.alpha_mode == AlphaMode::Multiply || material.specular_transmission > 0.0
+            }),
+        None => prepared
+            .and_then(|(instances, materials)| {
+                materials.get(instances.instances.get(&MainEntity::from(mesh))?.asset_id)
+            })
+            .is_some_and(|material| {
+                material.properties.alpha_mode == AlphaMode::Multiply
+                    || material.properties.reads_view_transmission_texture
             }),
     };
     let visible = main.get::<VisibleEntities>(camera);

@@ -65,7 +65,9 @@ pub(crate) struct StockPasses {
 
 /// Another camera's passes ran in the middle of this one's.
 #[derive(Debug, thiserror::Error)]
-#[error("another camera was drawn between this camera's mesh passes, and overwrote the draw commands and shadow cascades that Bevy shares between cameras")]
+#[error(
+    "another camera was drawn between this camera's mesh passes, and overwrote the draw commands and shadow cascades that Bevy shares between cameras"
+)]
 pub(crate) struct Interleaved;
 
 pub(super) fn build(render_app: &mut SubApp) {
@@ -95,7 +97,11 @@ impl StockPasses {
     /// Forgets the last frame, and builds the schedules if they have changed.
     pub fn begin_frame(world: &mut World) {
         for label in [Core3d.intern(), Core2d.intern()] {
-            if world.resource::<Schedules>().get(label).is_some_and(Schedule::is_changed) {
+            if world
+                .resource::<Schedules>()
+                .get(label)
+                .is_some_and(Schedule::is_changed)
+            {
                 // A schedule that cannot be built is reported by Bevy when it runs.
                 let _ = world.schedule_scope(label, |world, schedule| schedule.initialize(world));
             }
@@ -108,7 +114,9 @@ impl StockPasses {
 
     pub fn passes(&self, schedule: InternedScheduleLabel) -> Passes {
         let found = self.passes.get(&schedule);
-        found.map(|passes| *passes.lock().unwrap_or_else(PoisonError::into_inner)).unwrap_or_default()
+        found
+            .map(|passes| *passes.lock().unwrap_or_else(PoisonError::into_inner))
+            .unwrap_or_default()
     }
 
     /// Runs those of `stages` that `view` has not run in this frame.
@@ -129,7 +137,9 @@ impl StockPasses {
         if present.has(Stage::Shadows) {
             if stages.has(Stage::Geometry) {
                 this.geometry_view = Some(view);
-            } else if stages.meets(Stages::up_to(Stage::Transparent)) && this.geometry_view != Some(view) {
+            } else if stages.meets(Stages::up_to(Stage::Transparent))
+                && this.geometry_view != Some(view)
+            {
                 return Err(Interleaved);
             }
         }
@@ -159,11 +169,16 @@ struct Gated {
 
 fn gate_systems(gate: Arc<Gate>, found: Arc<Mutex<Passes>>) -> impl BuildStep {
     let mut gated: HashMap<NodeId, Gated> = HashMap::new();
-    move |world: &mut World, graph: &mut ScheduleGraph, order: &[SystemKey], edges: &DiGraph<SystemKey>| {
+    move |world: &mut World,
+          graph: &mut ScheduleGraph,
+          order: &[SystemKey],
+          edges: &DiGraph<SystemKey>| {
         let stage_of = stage::classify(graph, order, edges);
         let stages_of = |systems: &[SystemKey]| {
             let stages = systems.iter().filter_map(|key| stage_of.get(key));
-            stages.fold(Stages::default(), |all, &stage| all.with(Stages::only(stage)))
+            stages.fold(Stages::default(), |all, &stage| {
+                all.with(Stages::only(stage))
+            })
         };
         *found.lock().unwrap_or_else(PoisonError::into_inner) = Passes {
             stages: stages_of(order),
@@ -172,10 +187,16 @@ fn gate_systems(gate: Arc<Gate>, found: Arc<Mutex<Passes>>) -> impl BuildStep {
             }),
         };
 
-        let sets: Vec<_> = graph.system_sets.iter().map(|(key, ..)| NodeId::Set(key)).collect();
+        let sets: Vec<_> = graph
+            .system_sets
+            .iter()
+            .map(|(key, ..)| NodeId::Set(key))
+            .collect();
         for node in order.iter().map(|&key| NodeId::System(key)).chain(sets) {
             let gated = gated.entry(node).or_default();
-            gated.stages.store(stages_of(&stage::members(graph, node)).0, Relaxed);
+            gated
+                .stages
+                .store(stages_of(&stage::members(graph, node)).0, Relaxed);
             let conditions = match node {
                 NodeId::System(key) => graph.systems.get_conditions_mut(key),
                 NodeId::Set(key) => graph.system_sets.get_conditions_mut(key),
@@ -248,7 +269,10 @@ pub(super) trait BuildStep:
 }
 
 impl<F> BuildStep for F where
-    F: FnMut(&mut World, &mut ScheduleGraph, &[SystemKey], &DiGraph<SystemKey>) + Send + Sync + 'static
+    F: FnMut(&mut World, &mut ScheduleGraph, &[SystemKey], &DiGraph<SystemKey>)
+        + Send
+        + Sync
+        + 'static
 {
 }
 

@@ -15,8 +15,8 @@ pub(crate) use gate::{Passes, StockPasses};
 pub(crate) use scratch::{ScratchKey, ScratchTargets};
 pub use stage::Stage;
 pub(crate) use stage::Stages;
-pub(crate) use visibility::ViewLists;
 pub use visibility::MeshList;
+pub(crate) use visibility::ViewLists;
 
 /// The part of `Render` in which nodes configure views: after extraction, before Bevy reads them.
 #[derive(SystemSet, Debug, Clone, PartialEq, Eq, Hash)]

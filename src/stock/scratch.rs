@@ -13,7 +13,10 @@ use bevy::{
         render_resource::{TextureFormat, TextureUsages},
         renderer::RenderDevice,
         texture::TextureCache,
-        view::{ExtractedView, RetainedViewEntity, ViewTarget, ViewTargetAttachments, prepare_view_targets},
+        view::{
+            ExtractedView, RetainedViewEntity, ViewTarget, ViewTargetAttachments,
+            prepare_view_targets,
+        },
     },
 };
 
@@ -33,7 +36,9 @@ pub(crate) struct ScratchTargets(HashMap<ScratchKey, (ViewTarget, bool)>);
 
 pub(super) fn build(render_app: &mut SubApp) {
     render_app
-        .add_systems(RenderStartup, |world: &mut World| world.insert_resource(ScratchTargets::default()))
+        .add_systems(RenderStartup, |world: &mut World| {
+            world.insert_resource(ScratchTargets::default())
+        })
         .add_systems(Render, drop_unused.in_set(RenderSystems::Cleanup));
 }
 
@@ -87,7 +92,9 @@ fn create(device: RenderDevice, key: ScratchKey) -> Option<ViewTarget> {
         color_grading: default(),
         invert_culling: false,
     };
-    let entity = world.spawn((camera, view, key.msaa, CameraMainTextureUsages(key.usages))).id();
+    let entity = world
+        .spawn((camera, view, key.msaa, CameraMainTextureUsages(key.usages)))
+        .id();
     world.run_system_once(prepare_view_targets).ok()?;
     world.entity_mut(entity).take()
 }

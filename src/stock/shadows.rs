@@ -25,15 +25,24 @@ impl TakenShadowViews {
 pub(super) fn build(render_app: &mut SubApp) {
     render_app.init_resource::<TakenShadowViews>().add_systems(
         RenderGraph,
-        (take.in_set(RenderGraphSystems::Begin), give_back.in_set(RenderGraphSystems::Finish)),
+        (
+            take.in_set(RenderGraphSystems::Begin),
+            give_back.in_set(RenderGraphSystems::Finish),
+        ),
     );
 }
 
-fn take(mut taken: ResMut<TakenShadowViews>, mut views: Query<(Entity, &mut RootNonCameraView), With<ShadowView>>) {
+fn take(
+    mut taken: ResMut<TakenShadowViews>,
+    mut views: Query<(Entity, &mut RootNonCameraView), With<ShadowView>>,
+) {
     let Some(taker) = taken.taker.take() else {
         return;
     };
-    for (view, mut schedule) in views.iter_mut().filter(|(_, schedule)| schedule.0 == Core3d.intern()) {
+    for (view, mut schedule) in views
+        .iter_mut()
+        .filter(|(_, schedule)| schedule.0 == Core3d.intern())
+    {
         schedule.0 = taker;
         taken.views.push(view);
     }

@@ -75,7 +75,10 @@ impl Stage {
     /// The latest stage for a system that precedes the anchor of this stage.
     fn open_before(self) -> Self {
         let earlier = Self::ALL[..self as usize].iter().rev();
-        earlier.copied().find(|stage| !stage.is_closed()).unwrap_or(Self::Geometry)
+        earlier
+            .copied()
+            .find(|stage| !stage.is_closed())
+            .unwrap_or(Self::Geometry)
     }
 }
 
@@ -116,7 +119,11 @@ const UI_PASS: &str = "bevy_ui_render::render_pass::ui_pass";
 pub(super) const EGUI: &str = "bevy_egui::";
 
 pub(super) fn name_of(graph: &ScheduleGraph, key: SystemKey) -> String {
-    graph.systems.get(key).map(|system| system.name().to_string()).unwrap_or_default()
+    graph
+        .systems
+        .get(key)
+        .map(|system| system.name().to_string())
+        .unwrap_or_default()
 }
 
 fn name<M>(system: impl IntoSystem<(), (), M>) -> String {
@@ -139,8 +146,14 @@ pub(super) fn members(graph: &ScheduleGraph, set: NodeId) -> Vec<SystemKey> {
 /// The systems whose stage is fixed. All others are placed by their order against these.
 fn anchors(graph: &ScheduleGraph, order: &[SystemKey]) -> HashMap<SystemKey, Stage> {
     let by_name = HashMap::from([
-        (name(per_view_shadow_pass::<EARLY_SHADOW_PASS>), Stage::Shadows),
-        (name(shared_shadow_pass::<EARLY_SHADOW_PASS>), Stage::Shadows),
+        (
+            name(per_view_shadow_pass::<EARLY_SHADOW_PASS>),
+            Stage::Shadows,
+        ),
+        (
+            name(shared_shadow_pass::<EARLY_SHADOW_PASS>),
+            Stage::Shadows,
+        ),
         (name(early_prepass), Stage::Prepass),
         (name(main_opaque_pass_3d), Stage::Opaque),
         (name(main_opaque_pass_2d), Stage::Opaque),
@@ -180,10 +193,14 @@ pub(super) fn classify(
 
     let mut latest = HashMap::new();
     for &key in order.iter().rev() {
-        let bounds = edges.neighbors_directed(key, Direction::Outgoing).map(|next| {
-            let own = anchors.get(&next).map_or(Stage::Finish, |stage| stage.open_before());
-            own.min(latest[&next])
-        });
+        let bounds = edges
+            .neighbors_directed(key, Direction::Outgoing)
+            .map(|next| {
+                let own = anchors
+                    .get(&next)
+                    .map_or(Stage::Finish, |stage| stage.open_before());
+                own.min(latest[&next])
+            });
         let bound = bounds.min().unwrap_or(Stage::Tonemapping);
         latest.insert(key, bound);
     }
@@ -195,7 +212,13 @@ pub(super) fn classify(
         let earliest = edges
             .neighbors_directed(key, Direction::Incoming)
             .map(|before| stages[&before])
-            .map(|stage| if anchor == Some(stage) { stage } else { stage.open_from() })
+            .map(|stage| {
+                if anchor == Some(stage) {
+                    stage
+                } else {
+                    stage.open_from()
+                }
+            })
             .chain(post_process.contains(&key).then_some(Stage::PostProcess))
             .max()
             .unwrap_or(Stage::Geometry);

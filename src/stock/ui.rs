@@ -33,7 +33,11 @@ impl<'w> QueuedUi<'w> {
         let &UiCameraView(ui_view) = world.get(view)?;
         let phases = world.get_resource::<ViewSortedRenderPhases<TransparentUi>>()?;
         let phase = phases.get(&world.get::<ExtractedView>(ui_view)?.retained_view_entity)?;
-        (!phase.items.is_empty()).then_some(Self { world, ui_view, phase })
+        (!phase.items.is_empty()).then_some(Self {
+            world,
+            ui_view,
+            phase,
+        })
     }
 
     pub fn draw(&self, pass: &mut TrackedRenderPass<'w>) -> Result<(), DrawError> {

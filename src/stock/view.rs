@@ -12,7 +12,9 @@ use bevy::{
     },
     ecs::{
         entity::EntityHashMap,
-        schedule::{InternedScheduleLabel, ScheduleGraph, SystemKey, SystemWithAccess, graph::DiGraph},
+        schedule::{
+            InternedScheduleLabel, ScheduleGraph, SystemKey, SystemWithAccess, graph::DiGraph,
+        },
     },
     post_process::bloom::Bloom,
     prelude::*,
@@ -115,12 +117,21 @@ pub(crate) fn adopt(world: &mut World, view: Entity) {
         key: None,
     };
     adopted.canvas.apply(&mut camera);
-    world.resource_mut::<AdoptedViews>().views.insert(view, adopted);
+    world
+        .resource_mut::<AdoptedViews>()
+        .views
+        .insert(view, adopted);
 }
 
 /// The clear colour that the user gave an adopted camera.
 pub(crate) fn clear_color(world: &World, view: Entity) -> Option<ClearColorConfig> {
-    Some(world.resource::<AdoptedViews>().views.get(&view)?.clear_color)
+    Some(
+        world
+            .resource::<AdoptedViews>()
+            .views
+            .get(&view)?
+            .clear_color,
+    )
 }
 
 /// Makes an adopted view draw into `viewport` of textures of `size`. With no clear colour it
@@ -191,11 +202,17 @@ fn use_made_up_targets(
         handles_made,
     } = &mut *adopted;
     let mut earlier = std::mem::take(handles);
-    for (&view, adopted) in views.iter().filter(|(_, adopted)| adopted.key != Some(TextureKey::Target)) {
+    for (&view, adopted) in views
+        .iter()
+        .filter(|(_, adopted)| adopted.key != Some(TextureKey::Target))
+    {
         let Ok(mut camera) = cameras.get_mut(view) else {
             continue;
         };
-        let key = (adopted.key.unwrap_or(TextureKey::Camera(view)), adopted.canvas.target_size);
+        let key = (
+            adopted.key.unwrap_or(TextureKey::Camera(view)),
+            adopted.canvas.target_size,
+        );
         let handle = *handles.entry(key).or_insert_with(|| {
             earlier.remove(&key).unwrap_or_else(|| {
                 *handles_made = handles_made.wrapping_add(1);
@@ -205,7 +222,11 @@ fn use_made_up_targets(
         });
         let made_up = NormalizedRenderTarget::TextureView(ManualTextureViewHandle(handle));
         if adopted.key.is_some()
-            && let Some(output) = adopted.target.as_ref().and_then(|target| attachments.get(target)).cloned()
+            && let Some(output) = adopted
+                .target
+                .as_ref()
+                .and_then(|target| attachments.get(target))
+                .cloned()
         {
             attachments.insert(made_up.clone(), output);
         }
@@ -251,7 +272,10 @@ pub(crate) fn with_stock_framing<R>(world: &mut World, work: impl FnOnce(&mut Wo
 /// Has Bevy present `target` even if no view's own output was used.
 pub(crate) fn present(world: &mut World, target: &NormalizedRenderTarget) {
     if let NormalizedRenderTarget::Window(window) = target
-        && let Some(window) = world.resource_mut::<ExtractedWindows>().into_inner().get_mut(&window.entity())
+        && let Some(window) = world
+            .resource_mut::<ExtractedWindows>()
+            .into_inner()
+            .get_mut(&window.entity())
     {
         window.needs_initial_present = true;
     }
@@ -261,11 +285,18 @@ pub(crate) fn present(world: &mut World, target: &NormalizedRenderTarget) {
 /// system that prepares its projection must see that size too.
 fn frame_egui_as_stock() -> impl BuildStep {
     let mut wrapped = HashSet::new();
-    move |world: &mut World, graph: &mut ScheduleGraph, order: &[SystemKey], _: &DiGraph<SystemKey>| {
+    move |world: &mut World,
+          graph: &mut ScheduleGraph,
+          order: &[SystemKey],
+          _: &DiGraph<SystemKey>| {
         for &key in order {
             let name = name_of(graph, key);
             let prepares_egui = name.starts_with(EGUI) && name.contains("::prepare_");
-            if let Some(system) = graph.systems.get_mut(key).filter(|_| prepares_egui && wrapped.insert(key)) {
+            if let Some(system) = graph
+                .systems
+                .get_mut(key)
+                .filter(|_| prepares_egui && wrapped.insert(key))
+            {
                 let placeholder = SystemWithAccess::new(Box::new(IntoSystem::into_system(|| {})));
                 let mut inner = std::mem::replace(system, placeholder);
                 let wrapper = move |world: &mut World| {
@@ -273,7 +304,9 @@ fn frame_egui_as_stock() -> impl BuildStep {
                         report(world, error, &inner);
                     }
                 };
-                *system = SystemWithAccess::new(Box::new(IntoSystem::into_system(wrapper).with_name(name)));
+                *system = SystemWithAccess::new(Box::new(
+                    IntoSystem::into_system(wrapper).with_name(name),
+                ));
                 system.initialize(world);
             }
         }

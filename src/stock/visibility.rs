@@ -39,7 +39,9 @@ impl MeshList {
 
     /// Whether this main-world entity is drawn when it is visible.
     pub fn allows(&self, entity: Entity) -> bool {
-        self.0.as_ref().is_none_or(|excluded| !excluded.contains(&MainEntity::from(entity)))
+        self.0
+            .as_ref()
+            .is_none_or(|excluded| !excluded.contains(&MainEntity::from(entity)))
     }
 
     /// Leaves out what `other` leaves out, too.
@@ -72,7 +74,12 @@ pub(crate) struct ViewLists {
 
 impl ViewLists {
     /// Narrows one of a view's lists for this frame.
-    pub fn narrow(&mut self, view: Entity, which: fn(&mut Lists) -> &mut MeshList, list: &MeshList) {
+    pub fn narrow(
+        &mut self,
+        view: Entity,
+        which: fn(&mut Lists) -> &mut MeshList,
+        list: &MeshList,
+    ) {
         if list.0.is_some() {
             which(self.now.entry(view).or_default()).narrow(list);
         }
@@ -122,19 +129,28 @@ fn casts<'a>(
     let readers: Vec<_> = cameras
         .iter()
         .filter(|(_, camera, layers)| match shared {
-            true => layers.unwrap_or_default().intersects(light_layers.unwrap_or_default()),
+            true => layers
+                .unwrap_or_default()
+                .intersects(light_layers.unwrap_or_default()),
             false => **camera == map.auxiliary_entity,
         })
         .map(|(view, ..)| lists.now.get(&view))
         .collect();
-    move |entity| readers.iter().any(|lists| lists.is_none_or(|lists| lists.casters.allows(entity.id())))
+    move |entity| {
+        readers
+            .iter()
+            .any(|lists| lists.is_none_or(|lists| lists.casters.allows(entity.id())))
+    }
 }
 
 fn filter_cpu_culled(
     lists: Res<ViewLists>,
     cameras: Cameras3d,
     mut views: Query<&mut RenderExtractedVisibleEntities>,
-    mut lights: Query<(&mut RenderExtractedShadowMapVisibleEntities, Option<&RenderLayers>)>,
+    mut lights: Query<(
+        &mut RenderExtractedShadowMapVisibleEntities,
+        Option<&RenderLayers>,
+    )>,
     mut dirty: ResMut<DirtySpecializations>,
 ) {
     fn retain(visible: &mut RenderExtractedVisibleEntities, keep: impl Fn(MainEntity) -> bool) {
@@ -154,8 +170,15 @@ fn filter_cpu_culled(
     }
     // What returns to the prepass has been visible all along, so only a change queues it again.
     for (view, before) in &lists.before {
-        let returns = |entity: &MainEntity| lists.now.get(view).is_none_or(|now| now.prepass.allows(entity.id()));
-        dirty.changed_renderables.extend(before.prepass.excluded().filter(returns));
+        let returns = |entity: &MainEntity| {
+            lists
+                .now
+                .get(view)
+                .is_none_or(|now| now.prepass.allows(entity.id()))
+        };
+        dirty
+            .changed_renderables
+            .extend(before.prepass.excluded().filter(returns));
     }
 }
 
@@ -165,13 +188,18 @@ fn filter_gpu_culled(
     lists: Res<ViewLists>,
     cameras: Cameras3d,
     meshes: Option<Res<RenderGpuCulledEntities>>,
-    mut views: Query<(Entity, &mut RenderVisibleEntities, Option<&RenderLayers>), With<ExtractedView>>,
+    mut views: Query<
+        (Entity, &mut RenderVisibleEntities, Option<&RenderLayers>),
+        With<ExtractedView>,
+    >,
     mut lights: Query<(&mut RenderShadowMapVisibleEntities, Option<&RenderLayers>)>,
 ) {
     let Some(meshes) = meshes.filter(|meshes| !meshes.entities.is_empty()) else {
         return;
     };
-    let update = |visible: &mut RenderVisibleEntities, layers: Option<&RenderLayers>, keep: &dyn Fn(MainEntity) -> bool| {
+    let update = |visible: &mut RenderVisibleEntities,
+                  layers: Option<&RenderLayers>,
+                  keep: &dyn Fn(MainEntity) -> bool| {
         let class = visible.classes.entry(TypeId::of::<Mesh3d>()).or_default();
         let mut removed = MainEntityHashSet::default();
         for (&entity, mesh_layers) in &meshes.entities {
@@ -187,13 +215,17 @@ fn filter_gpu_culled(
                 class.add_entity(pair);
             }
         }
-        class.added_entities.retain(|(_, entity)| !removed.contains(entity));
+        class
+            .added_entities
+            .retain(|(_, entity)| !removed.contains(entity));
         class.sort_added_entities();
     };
     for (view, mut visible, layers) in &mut views {
         let now = lists.now.get(&view);
         if now.is_some() || lists.before.contains_key(&view) {
-            update(&mut visible, layers, &|entity| now.is_none_or(|now| now.forward.allows(entity.id())));
+            update(&mut visible, layers, &|entity| {
+                now.is_none_or(|now| now.forward.allows(entity.id()))
+            });
         }
     }
     for (mut maps, layers) in &mut lights {

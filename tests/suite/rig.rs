@@ -60,9 +60,17 @@ impl Rig {
     }
 
     /// An app with edited `DefaultPlugins` and only what `setup` adds. Any GPU error panics.
-    pub fn custom(edit: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder, setup: impl FnOnce(&mut App)) -> Self {
+    pub fn custom(
+        edit: impl FnOnce(PluginGroupBuilder) -> PluginGroupBuilder,
+        setup: impl FnOnce(&mut App),
+    ) -> Self {
         static LOG: Once = Once::new();
-        LOG.call_once(|| _ = tracing_subscriber::fmt().with_max_level(Level::WARN).with_test_writer().try_init());
+        LOG.call_once(|| {
+            _ = tracing_subscriber::fmt()
+                .with_max_level(Level::WARN)
+                .with_test_writer()
+                .try_init()
+        });
         // The Vulkan loader is not safe to start on two threads at once.
         static STARTING: Mutex<()> = Mutex::new(());
         let starting = STARTING.lock();
@@ -78,7 +86,9 @@ impl Rig {
             });
         let mut app = App::new();
         app.add_plugins(edit(headless::plugins(plugins)))
-            .insert_resource(RenderErrorHandler(|error, _, _| -> RenderErrorPolicy { panic!("GPU error: {}", error.description) }))
+            .insert_resource(RenderErrorHandler(|error, _, _| -> RenderErrorPolicy {
+                panic!("GPU error: {}", error.description)
+            }))
             .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO))
             .insert_resource(DirectionalLightShadowMap { size: 512 })
             .insert_resource(PointLightShadowMap { size: 128 })
@@ -87,7 +97,11 @@ impl Rig {
         headless::start(&mut app);
         drop(starting);
         let target = headless::target(app.world_mut(), UVec2::splat(SIZE));
-        Self { app, target, errors_expected: false }
+        Self {
+            app,
+            target,
+            errors_expected: false,
+        }
     }
 
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
@@ -98,7 +112,10 @@ impl Rig {
         self.world_mut().entity_mut(entity)
     }
 
-    pub fn get_mut<C: Component<Mutability = bevy::ecs::component::Mutable>>(&mut self, entity: Entity) -> Mut<'_, C> {
+    pub fn get_mut<C: Component<Mutability = bevy::ecs::component::Mutable>>(
+        &mut self,
+        entity: Entity,
+    ) -> Mut<'_, C> {
         self.world_mut().get_mut(entity).unwrap()
     }
 
@@ -109,7 +126,10 @@ impl Rig {
     /// Despawns all that the test has spawned, so that one app serves many scenes.
     pub fn clear(&mut self) {
         let world = self.world_mut();
-        let spawned: Vec<_> = world.query_filtered::<Entity, With<Spawned>>().iter(world).collect();
+        let spawned: Vec<_> = world
+            .query_filtered::<Entity, With<Spawned>>()
+            .iter(world)
+            .collect();
         for entity in spawned {
             _ = world.try_despawn(entity);
         }
@@ -120,10 +140,17 @@ impl Rig {
     /// dither. `bundle` overrides any of that.
     pub fn camera(&mut self, bundle: impl Bundle) -> Entity {
         let projection = OrthographicProjection {
-            scaling_mode: ScalingMode::Fixed { width: 4.0, height: 4.0 },
+            scaling_mode: ScalingMode::Fixed {
+                width: 4.0,
+                height: 4.0,
+            },
             ..OrthographicProjection::default_3d()
         };
-        let lens = (Camera3d::default(), Projection::from(projection), Transform::from_xyz(0.0, 0.0, 5.0));
+        let lens = (
+            Camera3d::default(),
+            Projection::from(projection),
+            Transform::from_xyz(0.0, 0.0, 5.0),
+        );
         self.camera_with(lens, bundle)
     }
 
@@ -141,13 +168,21 @@ impl Rig {
     /// An unlit square, `size` across, that faces +z from the origin. `bundle` overrides any of that.
     pub fn quad(&mut self, color: Color, size: f32, bundle: impl Bundle) -> Entity {
         let mesh = Mesh3d(self.add(Rectangle::from_length(size)));
-        let material = MeshMaterial3d::<StandardMaterial>(self.add(StandardMaterial { unlit: true, ..color.into() }));
+        let material = MeshMaterial3d::<StandardMaterial>(self.add(StandardMaterial {
+            unlit: true,
+            ..color.into()
+        }));
         let quad = self.spawn((mesh, material));
         self.entity(quad).insert(bundle).id()
     }
 
     /// A UI rectangle on `camera`, in pixels.
-    pub fn panel(&mut self, camera: Entity, color: Color, [x, y, width, height]: [u32; 4]) -> Entity {
+    pub fn panel(
+        &mut self,
+        camera: Entity,
+        color: Color,
+        [x, y, width, height]: [u32; 4],
+    ) -> Entity {
         let node = Node {
             position_type: PositionType::Absolute,
             left: px(x),
@@ -176,7 +211,11 @@ impl Rig {
     }
 
     pub fn picture_of(&self, image: &Handle<Image>) -> Picture {
-        if let Some(status) = self.world().get_resource::<GraphStatus>().filter(|_| !self.errors_expected) {
+        if let Some(status) = self
+            .world()
+            .get_resource::<GraphStatus>()
+            .filter(|_| !self.errors_expected)
+        {
             assert_eq!(status.errors(), [""; 0]);
         }
         Picture(headless::read(self, image).unwrap())
@@ -200,7 +239,10 @@ impl Rig {
     pub fn run_until(&mut self, mut done: impl FnMut(&mut Self) -> bool) {
         let start = std::time::Instant::now();
         while !done(self) {
-            assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+            assert!(
+                start.elapsed() < Duration::from_secs(120),
+                "it never happened"
+            );
             self.update();
         }
     }
@@ -237,7 +279,11 @@ pub fn viewport([x, y, width, height]: [u32; 4]) -> Option<Viewport> {
 pub struct Picture(pub Image);
 
 fn distance(a: &[u8], b: &[u8]) -> u8 {
-    a.iter().zip(b).map(|(a, b)| a.abs_diff(*b)).max().unwrap_or(0)
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| a.abs_diff(*b))
+        .max()
+        .unwrap_or(0)
 }
 
 impl Picture {
@@ -256,32 +302,57 @@ impl Picture {
 
     #[track_caller]
     pub fn expect<const N: usize>(&self, x: u32, y: u32, color: [u8; N]) -> &Self {
-        assert!(self.is(x, y, color), "({x}, {y}) is {:?}, not {color:?}; see {:?}", self.at(x, y), self.save("failed"));
+        assert!(
+            self.is(x, y, color),
+            "({x}, {y}) is {:?}, not {color:?}; see {:?}",
+            self.at(x, y),
+            self.save("failed")
+        );
         self
     }
 
     /// How many pixels are within 2/255 of `color`.
     pub fn count(&self, color: [u8; 3]) -> usize {
-        self.pixels().iter().filter(|pixel| distance(*pixel, &color) <= 2).count()
+        self.pixels()
+            .iter()
+            .filter(|pixel| distance(*pixel, &color) <= 2)
+            .count()
     }
 
     /// How many pixels differ by more than 2/255.
     pub fn differences(&self, other: &Self) -> usize {
         assert_eq!(self.0.size(), other.0.size());
-        self.pixels().iter().zip(other.pixels()).filter(|(a, b)| distance(*a, *b) > 2).count()
+        self.pixels()
+            .iter()
+            .zip(other.pixels())
+            .filter(|(a, b)| distance(*a, *b) > 2)
+            .count()
     }
 
     #[track_caller]
     pub fn expect_same(&self, expected: &Self, what: &str) {
         let differences = self.differences(expected);
-        assert!(differences == 0, "{what}: {differences} pixels differ; see {:?} and {:?}", self.save("actual"), expected.save("expected"));
+        assert!(
+            differences == 0,
+            "{what}: {differences} pixels differ; see {:?} and {:?}",
+            self.save("actual"),
+            expected.save("expected")
+        );
     }
 
     /// Writes a PNG, named after the test, under the build folder.
     pub fn save(&self, name: &str) -> PathBuf {
-        let test = std::thread::current().name().unwrap_or("test").replace("::", "-");
+        let test = std::thread::current()
+            .name()
+            .unwrap_or("test")
+            .replace("::", "-");
         let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("{test}-{name}.png"));
-        self.0.clone().try_into_dynamic().unwrap().save(&path).unwrap();
+        self.0
+            .clone()
+            .try_into_dynamic()
+            .unwrap()
+            .save(&path)
+            .unwrap();
         path
     }
 }

@@ -29,7 +29,8 @@ pub struct DefaultGraph {
     extensions: Vec<(Stage, Extension)>,
 }
 
-type Extension = Box<dyn Fn(&mut NodeGraph, Insertion) -> Result<Source<Canvas>, GraphError> + Send + Sync>;
+type Extension =
+    Box<dyn Fn(&mut NodeGraph, Insertion) -> Result<Source<Canvas>, GraphError> + Send + Sync>;
 
 /// A place in one camera's chain where nodes can be put.
 #[derive(Clone, Copy)]
@@ -49,15 +50,25 @@ impl DefaultGraph {
     pub fn with(
         mut self,
         stage: Stage,
-        extend: impl Fn(&mut NodeGraph, Insertion) -> Result<Source<Canvas>, GraphError> + Send + Sync + 'static,
+        extend: impl Fn(&mut NodeGraph, Insertion) -> Result<Source<Canvas>, GraphError>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        self.extensions.push((stage.clamp(Stage::Shadows, Stage::Tonemapping), Box::new(extend)));
+        self.extensions.push((
+            stage.clamp(Stage::Shadows, Stage::Tonemapping),
+            Box::new(extend),
+        ));
         self
     }
 }
 
 impl FrameGraph for DefaultGraph {
-    fn on_cameras_change(&mut self, graph: &mut NodeGraph, cameras: &[Arc<CameraInfo>]) -> Result<(), GraphError> {
+    fn on_cameras_change(
+        &mut self,
+        graph: &mut NodeGraph,
+        cameras: &[Arc<CameraInfo>],
+    ) -> Result<(), GraphError> {
         graph.rebuild(|graph| {
             let mut builder = Builder {
                 graph,
@@ -103,10 +114,15 @@ impl Builder<'_> {
         for &(camera, reader, input) in &self.layer_readers {
             let layer = self.built.get(&camera).and_then(|built| {
                 let scene = built.scene.map(|(_, layer)| layer);
-                scene.or(built.module_layers.iter().min_by_key(|layer| layer.stacking).map(|layer| layer.layers))
+                scene.or(built
+                    .module_layers
+                    .iter()
+                    .min_by_key(|layer| layer.stacking)
+                    .map(|layer| layer.layers))
             });
             if let Some(layer) = layer {
-                self.graph.connect_by_name(layer.node(), layer.port(), reader, input)?;
+                self.graph
+                    .connect_by_name(layer.node(), layer.port(), reader, input)?;
             }
         }
         Ok(())

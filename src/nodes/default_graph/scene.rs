@@ -41,9 +41,15 @@ fn draws_ui_in_scene(info: &CameraInfo) -> bool {
 
 impl Builder<'_> {
     pub(super) fn scenes(&mut self, cameras: &[Arc<CameraInfo>]) -> Result<(), GraphError> {
-        let cameras: Vec<_> = cameras.iter().filter(|info| info.kind != CameraKind::Stock).collect();
+        let cameras: Vec<_> = cameras
+            .iter()
+            .filter(|info| info.kind != CameraKind::Stock)
+            .collect();
         let modules: Vec<_> = cameras.iter().map(|info| self.modules(info)).collect();
-        let in_3d = cameras.iter().zip(&modules).filter(|(info, _)| info.kind == CameraKind::ThreeD && info.has_scene);
+        let in_3d = cameras
+            .iter()
+            .zip(&modules)
+            .filter(|(info, _)| info.kind == CameraKind::ThreeD && info.has_scene);
         let maps = self.light_shadows(in_3d.map(|(_, modules)| modules))?;
         for (info, modules) in cameras.into_iter().zip(modules) {
             self.camera(info, modules, maps)?;
@@ -53,26 +59,45 @@ impl Builder<'_> {
 
     fn modules<'i>(&mut self, info: &'i CameraInfo) -> Modules<'i> {
         let has_ui_layer = info.passes.stages.has(Stage::Ui) && !draws_ui_in_scene(info);
-        let wanted = info.all::<ModuleSlot>().filter(|module| has_ui_layer || !is_ui(module));
+        let wanted = info
+            .all::<ModuleSlot>()
+            .filter(|module| has_ui_layer || !is_ui(module));
         let with_node = |module: &'i ModuleSlot| {
-            let node = ModuleNode { camera: info.entity, create: module.create };
-            (module, self.graph.ensure(info.node_name(&module.name), node).output(ModuleNode::MODULE))
+            let node = ModuleNode {
+                camera: info.entity,
+                create: module.create,
+            };
+            (
+                module,
+                self.graph
+                    .ensure(info.node_name(&module.name), node)
+                    .output(ModuleNode::MODULE),
+            )
         };
         wanted.map(with_node).collect()
     }
 
     /// Each type of module draws into the shared maps once, through the first camera that has it.
-    fn light_shadows<'m>(&mut self, cameras: impl Iterator<Item = &'m Modules<'m>>) -> Result<Option<Source<ShadowMaps>>, GraphError> {
+    fn light_shadows<'m>(
+        &mut self,
+        cameras: impl Iterator<Item = &'m Modules<'m>>,
+    ) -> Result<Option<Source<ShadowMaps>>, GraphError> {
         let mut cameras = cameras.peekable();
         if cameras.peek().is_none() {
             return Ok(None);
         }
-        let mut maps = self.graph.ensure("light shadows", LightShadowsNode).output(LightShadowsNode::MAPS);
+        let mut maps = self
+            .graph
+            .ensure("light shadows", LightShadowsNode)
+            .output(LightShadowsNode::MAPS);
         let mut done = Vec::new();
         for &(module, instance) in cameras.flatten() {
             if module.passes.contains(&ModulePass::Shadow) && !done.contains(&module.id) {
                 done.push(module.id);
-                let node = self.graph.ensure(format!("light shadows/{}", module.name), ModulePassNode::LightShadows);
+                let node = self.graph.ensure(
+                    format!("light shadows/{}", module.name),
+                    ModulePassNode::LightShadows,
+                );
                 self.graph.connect(instance, node, ModulePassNode::MODULE)?;
                 self.graph.connect(maps, node, ModulePassNode::MAPS)?;
                 maps = node.output(ModulePassNode::DRAWN_MAPS);
@@ -81,8 +106,16 @@ impl Builder<'_> {
         Ok(Some(maps))
     }
 
-    fn camera(&mut self, info: &Arc<CameraInfo>, mut modules: Modules, maps: Option<Source<ShadowMaps>>) -> Result<(), GraphError> {
-        let camera = self.graph.ensure(info.node_name("camera"), CameraNode(info.clone())).output(CameraNode::CAMERA);
+    fn camera(
+        &mut self,
+        info: &Arc<CameraInfo>,
+        mut modules: Modules,
+        maps: Option<Source<ShadowMaps>>,
+    ) -> Result<(), GraphError> {
+        let camera = self
+            .graph
+            .ensure(info.node_name("camera"), CameraNode(info.clone()))
+            .output(CameraNode::CAMERA);
         let mut module_layers = Vec::new();
         for (module, instance) in &mut modules {
             if let Some(node) = self.module_pass(info, module, *instance, ModulePass::Compute)? {
@@ -100,8 +133,18 @@ impl Builder<'_> {
                 });
             }
         }
-        let scene = info.has_scene.then(|| self.scene(info, camera, &modules, maps)).transpose()?;
-        self.built.insert(info.entity, BuiltCamera { camera, scene, module_layers });
+        let scene = info
+            .has_scene
+            .then(|| self.scene(info, camera, &modules, maps))
+            .transpose()?;
+        self.built.insert(
+            info.entity,
+            BuiltCamera {
+                camera,
+                scene,
+                module_layers,
+            },
+        );
         Ok(())
     }
 
@@ -112,15 +155,32 @@ impl Builder<'_> {
         modules: &Modules,
         maps: Option<Source<ShadowMaps>>,
     ) -> Result<(Source<Canvas>, Source<Layers>), GraphError> {
-        let clear = self.graph.ensure(info.node_name("clear"), ClearNode::default());
+        let clear = self
+            .graph
+            .ensure(info.node_name("clear"), ClearNode::default());
         self.graph.connect(camera, clear, ClearNode::CAMERA)?;
-        if let Some((earlier, _)) = info.canvas.follows.and_then(|earlier| self.built.get(&earlier)?.scene) {
+        if let Some((earlier, _)) = info
+            .canvas
+            .follows
+            .and_then(|earlier| self.built.get(&earlier)?.scene)
+        {
             self.graph.connect(earlier, clear, ClearNode::EARLIER)?;
         }
         let canvas = clear.output(ClearNode::CANVAS);
-        let at = Insertion { info, camera, canvas };
-        let lists = Some([self.cull(at, LightMode::Forward)?, self.cull(at, LightMode::Prepass)?]);
-        let chain = &mut Chain { at, reached: None, lists };
+        let at = Insertion {
+            info,
+            camera,
+            canvas,
+        };
+        let lists = Some([
+            self.cull(at, LightMode::Forward)?,
+            self.cull(at, LightMode::Prepass)?,
+        ]);
+        let chain = &mut Chain {
+            at,
+            reached: None,
+            lists,
+        };
 
         if let Some(maps) = maps.filter(|_| info.kind == CameraKind::ThreeD) {
             let casters = self.cull(at, LightMode::ShadowCaster)?;
@@ -128,7 +188,8 @@ impl Builder<'_> {
             self.graph.connect(canvas, shadow, ShadowNode::CANVAS)?;
             self.graph.connect(casters, shadow, ShadowNode::CASTERS)?;
             self.graph.connect(maps, shadow, ShadowNode::MAPS)?;
-            (chain.at.canvas, chain.reached) = (shadow.output(ShadowNode::LIT), Some(Stage::Shadows));
+            (chain.at.canvas, chain.reached) =
+                (shadow.output(ShadowNode::LIT), Some(Stage::Shadows));
             self.draw_modules(chain, modules, Stage::Shadows, ModulePass::Shadow)?;
             self.draw_modules(chain, modules, Stage::Shadows, ModulePass::Prepass)?;
         }
@@ -160,12 +221,16 @@ impl Builder<'_> {
         self.run_to(chain, last)?;
 
         let capture = self.graph.ensure(info.node_name("capture"), CaptureNode);
-        self.graph.connect(chain.at.canvas, capture, CaptureNode::CANVAS)?;
+        self.graph
+            .connect(chain.at.canvas, capture, CaptureNode::CANVAS)?;
         Ok((chain.at.canvas, capture.output(CaptureNode::LAYER)))
     }
 
     fn cull(&mut self, at: Insertion, mode: LightMode) -> Result<Source<MeshList>, GraphError> {
-        let node = self.graph.ensure(at.info.node_name(&format!("cull {mode:?}")), CullNode::new(mode));
+        let node = self.graph.ensure(
+            at.info.node_name(&format!("cull {mode:?}")),
+            CullNode::new(mode),
+        );
         self.graph.connect(at.camera, node, CullNode::CAMERA)?;
         Ok(node.output(CullNode::LIST))
     }
@@ -173,8 +238,12 @@ impl Builder<'_> {
     /// Stages are cut only where something goes between them, since each cut is a run of Bevy's schedule.
     fn run_to(&mut self, chain: &mut Chain, until: Stage) -> Result<(), GraphError> {
         if chain.reached < Some(until) {
-            let mesh = self.graph.ensure(chain.at.info.node_name(&format!("mesh to {until:?}")), MeshNode { until });
-            self.graph.connect(chain.at.canvas, mesh, MeshNode::CANVAS)?;
+            let mesh = self.graph.ensure(
+                chain.at.info.node_name(&format!("mesh to {until:?}")),
+                MeshNode { until },
+            );
+            self.graph
+                .connect(chain.at.canvas, mesh, MeshNode::CANVAS)?;
             if let Some([forward, prepass]) = chain.lists.take() {
                 self.graph.connect(forward, mesh, MeshNode::LIST)?;
                 self.graph.connect(prepass, mesh, MeshNode::PREPASS_LIST)?;
@@ -185,18 +254,29 @@ impl Builder<'_> {
     }
 
     fn extend(&mut self, chain: &mut Chain, stage: Stage) -> Result<(), GraphError> {
-        for (_, extend) in self.extensions.iter().filter(|extension| extension.0 == stage) {
+        for (_, extend) in self
+            .extensions
+            .iter()
+            .filter(|extension| extension.0 == stage)
+        {
             self.run_to(chain, stage)?;
             chain.at.canvas = extend(self.graph, chain.at)?;
         }
         Ok(())
     }
 
-    fn draw_modules(&mut self, chain: &mut Chain, modules: &Modules, after: Stage, pass: ModulePass) -> Result<(), GraphError> {
+    fn draw_modules(
+        &mut self,
+        chain: &mut Chain,
+        modules: &Modules,
+        after: Stage,
+        pass: ModulePass,
+    ) -> Result<(), GraphError> {
         for &(module, instance) in modules {
             if let Some(node) = self.module_pass(chain.at.info, module, instance, pass)? {
                 self.run_to(chain, after)?;
-                self.graph.connect(chain.at.canvas, node, ModulePassNode::CANVAS)?;
+                self.graph
+                    .connect(chain.at.canvas, node, ModulePassNode::CANVAS)?;
                 chain.at.canvas = node.output(ModulePassNode::DRAWN);
             }
         }
@@ -219,16 +299,30 @@ impl Builder<'_> {
         Ok(Some(node))
     }
 
-    pub(super) fn effect(&mut self, info: &CameraInfo, effect: &EffectSlot, canvas: Source<Canvas>) -> Result<Source<Canvas>, GraphError> {
-        let node = self.graph.ensure(info.node_name(&effect.name), effect.node.clone());
+    pub(super) fn effect(
+        &mut self,
+        info: &CameraInfo,
+        effect: &EffectSlot,
+        canvas: Source<Canvas>,
+    ) -> Result<Source<Canvas>, GraphError> {
+        let node = self
+            .graph
+            .ensure(info.node_name(&effect.name), effect.node.clone());
         self.graph.connect(canvas, node, EffectNode::CANVAS)?;
-        self.layer_readers.extend(effect.layer.map(|camera| (camera, node.id(), EffectNode::LAYER.name())));
+        self.layer_readers.extend(
+            effect
+                .layer
+                .map(|camera| (camera, node.id(), EffectNode::LAYER.name())),
+        );
         Ok(node.output(EffectNode::DRAWN))
     }
 }
 
 pub(super) fn effects(info: &CameraInfo, place: EffectPlace) -> Vec<&EffectSlot> {
-    let mut effects: Vec<_> = info.all::<EffectSlot>().filter(|effect| effect.place == place).collect();
+    let mut effects: Vec<_> = info
+        .all::<EffectSlot>()
+        .filter(|effect| effect.place == place)
+        .collect();
     effects.sort_by_key(|effect| effect.order);
     effects
 }

@@ -98,13 +98,26 @@ pub struct Reads {
 
 impl Reads {
     /// Nothing else.
-    pub const COLOR: Self = Self { depth: false, normals: false, history: false };
+    pub const COLOR: Self = Self {
+        depth: false,
+        normals: false,
+        history: false,
+    };
     /// Depth.
-    pub const DEPTH: Self = Self { depth: true, ..Self::COLOR };
+    pub const DEPTH: Self = Self {
+        depth: true,
+        ..Self::COLOR
+    };
     /// Depth and normals.
-    pub const SURFACE: Self = Self { normals: true, ..Self::DEPTH };
+    pub const SURFACE: Self = Self {
+        normals: true,
+        ..Self::DEPTH
+    };
     /// Its own last frame.
-    pub const HISTORY: Self = Self { history: true, ..Self::COLOR };
+    pub const HISTORY: Self = Self {
+        history: true,
+        ..Self::COLOR
+    };
 }
 
 /// An effect on a camera, as part of that camera's configuration.
@@ -119,7 +132,10 @@ pub(super) struct EffectSlot {
 }
 
 pub(crate) fn register<E: Effect>(app: &mut App) {
-    let (Some(assets), Some(name)) = (app.world().get_resource::<AssetServer>().cloned(), CameraProbes::name::<E>(app)) else {
+    let (Some(assets), Some(name)) = (
+        app.world().get_resource::<AssetServer>().cloned(),
+        CameraProbes::name::<E>(app),
+    ) else {
         return;
     };
     let shader = match E::shader() {
@@ -132,12 +148,17 @@ pub(crate) fn register<E: Effect>(app: &mut App) {
     }
     CameraProbes::add(app, move |camera, main| {
         let children = camera.get::<Children>().into_iter().flatten().copied();
-        let holders = std::iter::once(camera.id()).chain(children.filter(|&child| main.get::<Camera>(child).is_none()));
+        let holders = std::iter::once(camera.id())
+            .chain(children.filter(|&child| main.get::<Camera>(child).is_none()));
         let slot = |(position, holder): (usize, Entity)| {
             let layer = main.get::<E>(holder)?.layer();
             let read = |entity: EntityRef| entity.get::<E>().map(GlobalUniforms::encode);
             Some(EffectSlot {
-                name: if position == 0 { name.clone() } else { format!("{name} on {holder}") },
+                name: if position == 0 {
+                    name.clone()
+                } else {
+                    format!("{name} on {holder}")
+                },
                 place: E::PLACE,
                 order: (E::ORDER, position),
                 layer,
@@ -154,7 +175,9 @@ fn add_normal_prepass<E: Effect>(
     lacking: Query<(), (With<Camera3d>, Without<NormalPrepass>)>,
 ) {
     for (holder, parent, is_camera) in &effects {
-        let camera = parent.filter(|_| !is_camera).map_or(holder, ChildOf::parent);
+        let camera = parent
+            .filter(|_| !is_camera)
+            .map_or(holder, ChildOf::parent);
         if lacking.contains(camera) {
             commands.entity(camera).try_insert(NormalPrepass);
         }

@@ -43,7 +43,14 @@ type ReadComponent = fn(EntityRef) -> Option<Vec<u8>>;
 
 impl PartialEq for EffectNode {
     fn eq(&self, other: &Self) -> bool {
-        let options = |node: &Self| (node.shader.id(), node.kind, node.reads, node.component.map(|(holder, _)| holder));
+        let options = |node: &Self| {
+            (
+                node.shader.id(),
+                node.kind,
+                node.reads,
+                node.component.map(|(holder, _)| holder),
+            )
+        };
         options(self) == options(other) && self.uniform == other.uniform
     }
 }
@@ -121,18 +128,33 @@ impl GraphNode for EffectNode {
     type State = EffectState;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
-        ports.in_place(Self::CANVAS, Self::DRAWN).optional(Self::LAYER);
+        ports
+            .in_place(Self::CANVAS, Self::DRAWN)
+            .optional(Self::LAYER);
         if self.kind == EffectKind::Compute {
-            ports.texture(Self::STORAGE, Self::CANVAS, Self::STORAGE_FORMAT).usage(TextureUsages::STORAGE_BINDING);
+            ports
+                .texture(Self::STORAGE, Self::CANVAS, Self::STORAGE_FORMAT)
+                .usage(TextureUsages::STORAGE_BINDING);
         }
     }
 
-    fn extract(&self, state: &mut EffectState, _: &mut NodeContext<Self>, main: &World) -> NodeResult {
+    fn extract(
+        &self,
+        state: &mut EffectState,
+        _: &mut NodeContext<Self>,
+        main: &World,
+    ) -> NodeResult {
         state.uniform = match self.component {
-            Some((holder, read)) => main.get_entity(holder).ok().and_then(read).ok_or(NodeError::NotReady)?,
+            Some((holder, read)) => main
+                .get_entity(holder)
+                .ok()
+                .and_then(read)
+                .ok_or(NodeError::NotReady)?,
             None => self.uniform.clone(),
         };
-        state.uniform.resize(state.uniform.len().max(1).next_multiple_of(16), 0);
+        state
+            .uniform
+            .resize(state.uniform.len().max(1).next_multiple_of(16), 0);
         Ok(())
     }
 
@@ -149,11 +171,16 @@ impl GraphNode for EffectNode {
     fn execute(&self, state: &mut EffectState, cx: &mut NodeContext<Self>) -> NodeResult {
         let canvas = cx.input(Self::CANVAS)?;
         let reads_surface = self.reads.depth || self.reads.normals;
-        if reads_surface && (canvas.composite.is_some() || canvas.camera.kind != CameraKind::ThreeD) {
-            return Err(NodeError::failed("only the layer of a 3D camera has depth and normals to read"));
+        if reads_surface && (canvas.composite.is_some() || canvas.camera.kind != CameraKind::ThreeD)
+        {
+            return Err(NodeError::failed(
+                "only the layer of a 3D camera has depth and normals to read",
+            ));
         }
         let target = canvas.target(cx)?;
-        let storage = (self.kind == EffectKind::Compute).then(|| cx.texture(Self::STORAGE)).transpose()?;
+        let storage = (self.kind == EffectKind::Compute)
+            .then(|| cx.texture(Self::STORAGE))
+            .transpose()?;
         let key = ProgramKey {
             shader: self.shader.clone(),
             kind: self.kind,
@@ -166,7 +193,14 @@ impl GraphNode for EffectNode {
             Some(program) if program.0 == key => program,
             _ => program(cx.world(), key),
         };
-        let result = self.draw(state, cx, &canvas, &target, (&program.1, &program.2), storage);
+        let result = self.draw(
+            state,
+            cx,
+            &canvas,
+            &target,
+            (&program.1, &program.2),
+            storage,
+        );
         let health = match &program.2 {
             Program::Fragment(pipeline) => pipeline.health(),
             Program::Compute(pipeline) => pipeline.health(),
@@ -174,7 +208,13 @@ impl GraphNode for EffectNode {
         state.program = Some(program);
         result?;
         if self.reads.history {
-            copy_out(cx, &mut state.history, &target, canvas.viewport, canvas.viewport.size())?;
+            copy_out(
+                cx,
+                &mut state.history,
+                &target,
+                canvas.viewport,
+                canvas.viewport.size(),
+            )?;
         }
         health
     }
@@ -192,7 +232,14 @@ impl EffectNode {
     ) -> NodeResult {
         let layer = cx.input(Self::LAYER).ok().and_then(Layers::first);
         let (world, encoder) = cx.world_and_encoder();
-        let group = self.bind(state, world, bindings, (canvas, target), layer, storage.as_ref())?;
+        let group = self.bind(
+            state,
+            world,
+            bindings,
+            (canvas, target),
+            layer,
+            storage.as_ref(),
+        )?;
         let (area, format) = (canvas.viewport, target.main_texture_format());
         match (program, storage) {
             (Program::Compute(pipeline), Some(storage)) => {
@@ -202,9 +249,17 @@ impl EffectNode {
                 pass.set_bind_group(0, &*group, &[]);
                 pass.dispatch_workgroups(area.width().div_ceil(8), area.height().div_ceil(8), 1);
                 drop(pass);
-                let result = Region::new(&storage.view, URect::from_corners(UVec2::ZERO, area.size()));
+                let result =
+                    Region::new(&storage.view, URect::from_corners(UVec2::ZERO, area.size()));
                 let result = [LayerImage::new(result, area, Blend::Replace)];
-                state.painter.paint(world, encoder, target.get_unsampled_color_attachment(), format, area, &result)
+                state.painter.paint(
+                    world,
+                    encoder,
+                    target.get_unsampled_color_attachment(),
+                    format,
+                    area,
+                    &result,
+                )
             }
             (Program::Compute(_), None) => Err(NodeError::NotReady),
             (Program::Fragment(pipeline), _) => {
@@ -213,8 +268,19 @@ impl EffectNode {
                 let mut attachment = target.get_unsampled_color_attachment();
                 let whole = URect::from_corners(UVec2::ZERO, canvas.camera.canvas.size);
                 if canvas.composite.is_none() && canvas.camera.canvas.shared && area != whole {
-                    let rest = [LayerImage::new(Region::new(source, whole), whole, Blend::Replace)];
-                    state.painter.paint(world, encoder, attachment.clone(), format, whole, &rest)?;
+                    let rest = [LayerImage::new(
+                        Region::new(source, whole),
+                        whole,
+                        Blend::Replace,
+                    )];
+                    state.painter.paint(
+                        world,
+                        encoder,
+                        attachment.clone(),
+                        format,
+                        whole,
+                        &rest,
+                    )?;
                 } else {
                     attachment.ops.load = LoadOp::Clear(wgpu::Color::TRANSPARENT);
                 }
@@ -246,32 +312,66 @@ impl EffectNode {
             false => nothing,
         };
         let depth = match self.reads.depth {
-            true => view.get::<ViewDepthTexture>().ok_or(NodeError::NotReady)?.view(),
+            true => view
+                .get::<ViewDepthTexture>()
+                .ok_or(NodeError::NotReady)?
+                .view(),
             false => nothing,
         };
         let normals = match self.reads.normals {
-            true => view.get::<ViewPrepassTextures>().and_then(ViewPrepassTextures::normal_view),
+            true => view
+                .get::<ViewPrepassTextures>()
+                .and_then(ViewPrepassTextures::normal_view),
             false => Some(nothing),
         };
-        let normals = normals.ok_or_else(|| NodeError::failed("the camera needs a `NormalPrepass`"))?;
+        let normals =
+            normals.ok_or_else(|| NodeError::failed("the camera needs a `NormalPrepass`"))?;
         let frame = FrameUniforms {
-            view_from_clip: view.get::<ExtractedView>().ok_or(NodeError::NotReady)?.clip_from_view.inverse(),
+            view_from_clip: view
+                .get::<ExtractedView>()
+                .ok_or(NodeError::NotReady)?
+                .clip_from_view
+                .inverse(),
             area: origin_and_size(canvas.viewport),
             layer_area: origin_and_size(layer.area),
         };
-        let frame = write_uniforms(&mut state.frame_buffer, world, bytemuck::bytes_of(&frame).to_vec());
+        let frame = write_uniforms(
+            &mut state.frame_buffer,
+            world,
+            bytemuck::bytes_of(&frame).to_vec(),
+        );
         let uniform = write_uniforms(&mut state.uniform_buffer, world, state.uniform.clone());
         let sampler = state.sampler.get_or_insert_with(|| {
-            world.resource::<RenderDevice>().create_sampler(&SamplerDescriptor {
-                mag_filter: FilterMode::Linear,
-                min_filter: FilterMode::Linear,
-                ..default()
-            })
+            world
+                .resource::<RenderDevice>()
+                .create_sampler(&SamplerDescriptor {
+                    mag_filter: FilterMode::Linear,
+                    min_filter: FilterMode::Linear,
+                    ..default()
+                })
         });
-        let buffers = [&uniform, world.resource::<GlobalUniforms>().buffer(), &frame].map(Bound::Buffer);
-        let textures = [target.main_texture_view(), &layer.view, history, depth, normals];
-        let textures = textures.into_iter().chain(storage.map(|storage| &storage.view)).map(Bound::Texture);
-        let resources: Vec<_> = buffers.into_iter().chain([Bound::Sampler(sampler)]).chain(textures).collect();
+        let buffers = [
+            &uniform,
+            world.resource::<GlobalUniforms>().buffer(),
+            &frame,
+        ]
+        .map(Bound::Buffer);
+        let textures = [
+            target.main_texture_view(),
+            &layer.view,
+            history,
+            depth,
+            normals,
+        ];
+        let textures = textures
+            .into_iter()
+            .chain(storage.map(|storage| &storage.view))
+            .map(Bound::Texture);
+        let resources: Vec<_> = buffers
+            .into_iter()
+            .chain([Bound::Sampler(sampler)])
+            .chain(textures)
+            .collect();
         bindings.bind(world, &resources)
     }
 }
@@ -286,9 +386,19 @@ fn program(world: &World, key: ProgramKey) -> (ProgramKey, Bindings, Program) {
         Binding::Sampler,
     ];
     bindings.extend([Binding::Texture; 3]);
-    bindings.extend(multisampled.map(|is| if is { Binding::MultisampledTexture } else { Binding::UnfilteredTexture }));
+    bindings.extend(multisampled.map(|is| {
+        if is {
+            Binding::MultisampledTexture
+        } else {
+            Binding::UnfilteredTexture
+        }
+    }));
     bindings.extend(is_compute.then_some(Binding::StorageTexture(EffectNode::STORAGE_FORMAT)));
-    let stages = if is_compute { ShaderStages::COMPUTE } else { ShaderStages::FRAGMENT };
+    let stages = if is_compute {
+        ShaderStages::COMPUTE
+    } else {
+        ShaderStages::FRAGMENT
+    };
     let bindings = Bindings::new("strata effect", stages, &bindings);
 
     let shader_defs: Vec<ShaderDefVal> = defs([
@@ -299,9 +409,20 @@ fn program(world: &World, key: ProgramKey) -> (ProgramKey, Bindings, Program) {
         ("MULTISAMPLED_DEPTH", multisampled[0]),
         ("MULTISAMPLED_NORMALS", multisampled[1]),
     ]);
-    let (label, layout, shader) = (Some("strata effect".into()), vec![bindings.layout()], key.shader.clone());
+    let (label, layout, shader) = (
+        Some("strata effect".into()),
+        vec![bindings.layout()],
+        key.shader.clone(),
+    );
     let program = if is_compute {
-        let descriptor = ComputePipelineDescriptor { label, layout, shader, shader_defs, zero_initialize_workgroup_memory: true, ..default() };
+        let descriptor = ComputePipelineDescriptor {
+            label,
+            layout,
+            shader,
+            shader_defs,
+            zero_initialize_workgroup_memory: true,
+            ..default()
+        };
         Program::Compute(LivePipeline::compute(world, descriptor))
     } else {
         let targets = vec![Some(key.format.into())];
@@ -309,7 +430,12 @@ fn program(world: &World, key: ProgramKey) -> (ProgramKey, Bindings, Program) {
             label,
             layout,
             vertex: world.resource::<FullscreenShader>().to_vertex_state(),
-            fragment: Some(FragmentState { shader, shader_defs, entry_point: None, targets }),
+            fragment: Some(FragmentState {
+                shader,
+                shader_defs,
+                entry_point: None,
+                targets,
+            }),
             ..default()
         };
         Program::Fragment(LivePipeline::render(world, descriptor))
