@@ -301,7 +301,7 @@ fn sprites(rig: &mut Rig, camera: impl Bundle) -> Entity {
     ));
     let disc = (
         Mesh2d(rig.add(Circle::new(70.0))),
-        MeshMaterial2d::<ColorMaterial>(rig.add(Color::linear_rgb(0.2, 3.0, 0.4))),
+        MeshMaterial2d::<ColorMaterial>(rig.add(Color::linear_rgb(0.2, 1.5, 0.4))),
     );
     rig.spawn((disc, Transform::from_xyz(30.0, -30.0, 0.0)));
     rig.spawn((Text2d::new("sprites"), Transform::from_xyz(0.0, 100.0, 2.0)));
