@@ -305,7 +305,8 @@ fn sprites(rig: &mut Rig, camera: impl Bundle) -> Entity {
     );
     rig.spawn((disc, Transform::from_xyz(30.0, -30.0, 0.0)));
     rig.spawn((Text2d::new("sprites"), Transform::from_xyz(0.0, 100.0, 2.0)));
-    rig.camera_2d((clearing(0, Color::srgb(0.2, 0.3, 0.5)), camera))
+    let id = rig.camera_2d(clearing(0, Color::srgb(0.2, 0.3, 0.5)));
+    rig.entity(id).insert(camera).id()
 }
 
 type Row = (&'static str, fn(&mut Rig));
