@@ -28,6 +28,20 @@ impl Layers {
         )])
     }
 
+    /// Each image, lowest first: its view, the part of it in use, the part of the target that it
+    /// covers, and the space of its colours.
+    pub fn images(&self) -> impl Iterator<Item = (&TextureView, URect, URect, CompositingSpace)> {
+        let images = self.0.iter();
+        images.map(|image| {
+            (
+                &image.source.view,
+                image.source.area,
+                image.dest,
+                image.space,
+            )
+        })
+    }
+
     /// All the layers at an input, in the order of its edges.
     pub(super) fn gather<N>(cx: &NodeContext<N>, port: Input<N, Self>) -> Vec<LayerImage> {
         cx.inputs(port)

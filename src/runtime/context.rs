@@ -33,6 +33,8 @@ pub(super) struct Frame {
     pub textures: SlotTextures,
     pub cameras: Vec<Arc<CameraInfo>>,
     pub settings: GraphSettings,
+    /// Whether an observer may read outputs that no node does.
+    pub observed: bool,
     /// Neighbouring nodes record into one encoder.
     encoder: LazyEncoder,
 }
@@ -135,7 +137,7 @@ impl<'a, N> NodeContext<'a, N> {
             } else {
                 LoadOp::Clear(wgpu::Color::TRANSPARENT)
             },
-            store: if used.store {
+            store: if used.store || self.scope.frame.observed {
                 StoreOp::Store
             } else {
                 StoreOp::Discard

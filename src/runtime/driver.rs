@@ -20,6 +20,7 @@ use super::{
     context::{Frame, Scope},
     frame_graph::Instance,
     node::Phase,
+    observer::Observation,
     watch::CameraWatch,
 };
 use crate::{
@@ -41,6 +42,7 @@ struct Runtime {
     outcomes: Vec<Outcome>,
     next_step: usize,
     new_device: bool,
+    observation: Observation,
     status: GraphStatus,
 }
 
@@ -104,6 +106,7 @@ impl Runtime {
             self.frame.values.resize(plan.value_count(), default());
             self.outcomes = vec![Outcome::Ran; plan.steps.len()];
             self.next_step = 0;
+            self.frame.observed = self.observation.begin_frame(&main, world, &plan);
             self.run(world, Phase::Extract(&main), 0..plan.steps.len());
         });
     }
@@ -189,6 +192,7 @@ impl Runtime {
             }
             running.hooks.on_execute_done(world);
         }
+        self.observation.end_frame(world, &plan, &self.outcomes);
         self.frame.values.fill(default());
         view::release(world);
         let mut status = self.status.lock();
@@ -208,10 +212,8 @@ impl Runtime {
         let (Some(running), frame) = (&mut self.running, &mut self.frame) else {
             return;
         };
-        for (step, outcome) in plan.steps[steps.clone()]
-            .iter()
-            .zip(&mut self.outcomes[steps])
-        {
+        for position in steps {
+            let (step, outcome) = (&plan.steps[position], &mut self.outcomes[position]);
             // Handed on first, so that a node which fails or sets nothing does not break the chain.
             for output in plan.outputs(step) {
                 if let Some(earlier) = output.replaces
@@ -220,23 +222,23 @@ impl Runtime {
                     frame.values[output.value.0].data = frame.values[earlier.0].data.clone();
                 }
             }
-            if *outcome == Outcome::Ran
-                && let Some(node) = running.graph.body_mut(step.node)
-            {
-                *outcome = match node.erased().run(
-                    phase,
-                    Scope {
-                        world,
-                        frame,
-                        plan,
-                        step,
-                    },
-                ) {
-                    Ok(()) => Outcome::Ran,
-                    Err(NodeError::NotReady) => Outcome::NotReady,
-                    Err(NodeError::Failed(message)) => Outcome::Failed(message),
-                };
-            }
+            let scope = Scope {
+                world,
+                frame,
+                plan,
+                step,
+            };
+            self.observation.around((phase, position), scope, |scope| {
+                if *outcome == Outcome::Ran
+                    && let Some(node) = running.graph.body_mut(step.node)
+                {
+                    *outcome = match node.erased().run(phase, scope) {
+                        Ok(()) => Outcome::Ran,
+                        Err(NodeError::NotReady) => Outcome::NotReady,
+                        Err(NodeError::Failed(message)) => Outcome::Failed(message),
+                    };
+                }
+            });
         }
     }
 }
