@@ -23,7 +23,7 @@ pub use plugin::{StrataApp, StrataPlugin};
 /// What most apps need.
 pub mod prelude {
     #[cfg(feature = "sdf")]
-    pub use crate::sdf::{Sdf, SdfClock, SdfHit, SdfParameters, SdfQuery, SdfShape};
+    pub use crate::sdf::{Sdf, SdfClock, SdfHit, SdfLayer, SdfParameters, SdfQuery, SdfShape};
     pub use crate::{
         StrataApp, StrataPlugin,
         gpu::{

@@ -25,7 +25,7 @@ pub use self::{
     parameters::{ParameterError, SdfClock, SdfParameters},
     query::{SdfHit, SdfQuery},
     shape::SdfShape,
-    trace::{ProbeError, ProbeView, SdfProbe},
+    trace::{ProbeError, ProbeView, SdfLayer, SdfProbe},
 };
 
 /// Loads and draws shapes.

@@ -6,3 +6,5 @@ mod rig;
 mod sdf_language;
 #[cfg(feature = "sdf")]
 mod trace_reference;
+#[cfg(feature = "sdf")]
+mod trace_scene;

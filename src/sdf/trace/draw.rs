@@ -1,4 +1,4 @@
-//! Records a view's tracing, and the draws that put its hits into Bevy's passes.
+//! Records the draws that put a view's hits into Bevy's passes, or into a layer.
 
 use bevy::{
     core_pipeline::prepass::ViewPrepassTextures,
@@ -6,113 +6,150 @@ use bevy::{
     prelude::*,
     render::{
         camera::ExtractedCamera,
-        render_resource::{PipelineCache, StoreOp},
+        render_phase::TrackedRenderPass,
+        render_resource::*,
         view::{ViewDepthTexture, ViewTarget, ViewUniformOffset, ViewUniforms},
     },
 };
-use wgpu::{
-    BindingResource, CommandEncoder, RenderPassColorAttachment, RenderPassDepthStencilAttachment,
-};
 
 use super::{
+    gpu::Gpu,
     hits::EDGE_LIST_HEAD,
     pipelines::{Pass, view_layout},
     scene::{Scene, TracedView},
+    views::ViewId,
+};
+use crate::{
+    gpu::{NodeError::NotReady, NodeResult},
+    module::ModuleContext,
 };
 
-/// Traces a camera's view, unless its hits are still good.
-pub(super) fn trace(world: &World, view: Entity, encoder: &mut CommandEncoder) {
-    if let Some(traced) = world.resource::<Scene>().views.get(&view) {
-        traced.hits.trace(encoder);
-    }
-}
-
-/// Whether a view's shapes are still waiting for something before they can be drawn.
-pub(super) fn is_waiting(world: &World, view: Entity) -> bool {
+/// Whether a pipeline that a view needs is still compiling.
+pub(super) fn is_compiling(world: &World, view: ViewId) -> bool {
     let (scene, cache) = (world.resource::<Scene>(), world.resource::<PipelineCache>());
     let draws = scene
         .views
         .get(&view)
         .into_iter()
         .flat_map(|traced| &traced.draws);
-    let mut pipelines = draws.flat_map(|draw| &draw.pipelines);
-    scene.waiting || pipelines.any(|&id| cache.get_render_pipeline(id).is_none())
+    (draws.flat_map(|draw| &draw.pipelines)).any(|&id| cache.get_render_pipeline(id).is_none())
 }
 
-/// Draws a view's shapes into those of its passes that are `wanted`.
-pub(super) fn draw(
-    world: &World,
-    view: Entity,
-    wanted: fn(Pass) -> bool,
-    encoder: &mut CommandEncoder,
-) -> Option<()> {
+/// Draws a view's shapes into that one of its passes which is `wanted`, if it has shapes.
+pub(super) fn draw(view: ViewId, wanted: fn(Pass) -> bool, cx: &mut ModuleContext) -> NodeResult {
+    let world = cx.world();
     let (scene, cache) = (world.resource::<Scene>(), world.resource::<PipelineCache>());
-    let (gpu, traced) = (&scene.tracer.as_ref()?.gpu, scene.views.get(&view)?);
-    let draw = traced.draws.iter().find(|draw| wanted(draw.pass))?;
+    let (Some(tracer), Some(traced)) = (&scene.tracer, scene.views.get(&view)) else {
+        return Ok(());
+    };
+    let Some(draw) = traced.draws.iter().find(|draw| wanted(draw.pass)) else {
+        return Ok(());
+    };
     let pipelines = draw
         .pipelines
         .iter()
         .map(|&id| cache.get_render_pipeline(id));
-    let pipelines: Vec<_> = pipelines.collect::<Option<_>>()?;
-    let (view, hits) = (world.get_entity(view).ok()?, &traced.hits);
-    hits.trace(encoder);
+    let pipelines: Vec<_> = pipelines.collect::<Option<_>>().ok_or(NotReady)?;
+    let view = world.entity(cx.view());
+    let view_groups = view_groups(world, view, draw.pass, &tracer.gpu).ok_or(NotReady)?;
+    let hit_groups = hit_groups(traced, draw.pass, cache, &tracer.gpu).ok_or(NotReady)?;
+    let edge_list = Buffer::from(traced.hits.edge_list.clone().ok_or(NotReady)?);
+    traced.hits.trace(cx.encoder());
 
-    let mut groups = Vec::new();
-    match draw.pass {
-        Pass::Lit(_) => {
-            let stock = view.get::<MeshViewBindGroup>()?;
-            groups.push((
-                wgpu::BindGroup::clone(&stock.main),
-                stock.main_offsets.to_vec(),
-            ));
-            groups.push((wgpu::BindGroup::clone(&stock.binding_array), Vec::new()));
+    let mut pass = match draw.pass {
+        Pass::Layer => cx.layer_pass()?,
+        pass => {
+            let (color_attachments, depth) = attachments(view, pass).ok_or(NotReady)?;
+            let pass = cx.encoder().begin_render_pass(&RenderPassDescriptor {
+                label: Some("sdf draw"),
+                color_attachments: &color_attachments,
+                depth_stencil_attachment: Some(depth),
+                ..default()
+            });
+            TrackedRenderPass::new(world.resource(), pass)
         }
-        Pass::Prepass { gbuffer: true, .. } => {
-            let uniforms = world.resource::<ViewUniforms>().uniforms.binding()?;
-            let group = gpu.bind(&cache.get_bind_group_layout(&view_layout()), [uniforms]);
-            groups.push((group, vec![view.get::<ViewUniformOffset>()?.offset]));
-        }
-        _ => {}
-    }
-    let layout = cache.get_bind_group_layout(&draw.pass.hits_layout());
-    let (sight, edge_list) = (hits.sight.as_ref()?, hits.edge_list.as_ref()?);
-    let motions = traced
-        .motions
-        .as_ref()
-        .filter(|_| draw.pass.writes_motion());
-
-    let (color_attachments, depth) = attachments(view, draw.pass)?;
-    let mut pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
-        label: Some("sdf draw"),
-        color_attachments: &color_attachments,
-        depth_stencil_attachment: Some(depth),
-        ..default()
-    });
-    frame(&mut pass, view, traced);
-    for (index, (group, offsets)) in (0..).zip(&groups) {
+    };
+    let camera = view
+        .get::<ExtractedCamera>()
+        .filter(|_| draw.pass != Pass::Layer);
+    frame(
+        &mut pass,
+        traced,
+        camera.and_then(|camera| camera.physical_target_size),
+    );
+    for (index, (group, offsets)) in view_groups.iter().enumerate() {
         pass.set_bind_group(index, group, offsets);
     }
-    for (edges, (pipeline, image)) in [false, true]
+    for (edges, (pipeline, hits)) in [false, true]
         .into_iter()
-        .zip(pipelines.iter().zip([&hits.image, &hits.edge_image]))
+        .zip(pipelines.iter().zip(&hit_groups))
     {
-        let resources = [
-            sight.as_entire_binding(),
-            BindingResource::TextureView(image.view()?),
-        ];
-        let resources = resources
-            .into_iter()
-            .chain(motions.map(wgpu::Buffer::as_entire_binding));
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(draw.pass.hits_group(), &gpu.bind(&layout, resources), &[]);
+        pass.set_render_pipeline(pipeline);
+        pass.set_bind_group(view_groups.len(), hits, &[]);
         if edges {
             pass.set_vertex_buffer(0, edge_list.slice(EDGE_LIST_HEAD..));
-            pass.draw_indirect(edge_list, 0);
+            pass.draw_indirect(&edge_list, 0);
         } else {
             pass.draw(0..3, 0..1);
         }
     }
-    Some(())
+    Ok(())
+}
+
+/// What a pass binds of Bevy's, with the dynamic offsets.
+fn view_groups(
+    world: &World,
+    view: EntityRef,
+    pass: Pass,
+    gpu: &Gpu,
+) -> Option<Vec<(BindGroup, Vec<u32>)>> {
+    Some(match pass {
+        Pass::Lit(_) => {
+            let stock = view.get::<MeshViewBindGroup>()?;
+            vec![
+                (stock.main.clone(), stock.main_offsets.to_vec()),
+                (stock.binding_array.clone(), Vec::new()),
+            ]
+        }
+        Pass::Prepass { gbuffer: true, .. } => {
+            let layout = world
+                .resource::<PipelineCache>()
+                .get_bind_group_layout(&view_layout());
+            let group = gpu.bind(
+                &layout,
+                [world.resource::<ViewUniforms>().uniforms.binding()?],
+            );
+            vec![(group.into(), vec![view.get::<ViewUniformOffset>()?.offset])]
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// The bindings of the pixels' hits, and of the edge samples' if there are any.
+fn hit_groups(
+    traced: &TracedView,
+    pass: Pass,
+    cache: &PipelineCache,
+    gpu: &Gpu,
+) -> Option<Vec<BindGroup>> {
+    let layout = cache.get_bind_group_layout(&pass.hits_layout());
+    let sight = traced.hits.sight.as_ref()?;
+    let motions = traced.motions.as_ref().filter(|_| pass.writes_motion());
+    let bind = |image| {
+        let resources = [
+            sight.as_entire_binding(),
+            BindingResource::TextureView(image),
+        ];
+        gpu.bind(
+            &layout,
+            resources
+                .into_iter()
+                .chain(motions.map(wgpu::Buffer::as_entire_binding)),
+        )
+        .into()
+    };
+    let images = [traced.hits.image.view(), traced.hits.edge_image.view()];
+    Some(images.into_iter().flatten().map(bind).collect())
 }
 
 type Attachments<'a> = (
@@ -153,7 +190,7 @@ fn attachments(view: EntityRef, pass: Pass) -> Option<Attachments> {
 }
 
 /// Limits a pass to the pixels that were traced.
-fn frame(pass: &mut wgpu::RenderPass, view: EntityRef, traced: &TracedView) {
+fn frame(pass: &mut TrackedRenderPass, traced: &TracedView, target: Option<UVec2>) {
     let viewport = traced.viewport.as_rect();
     pass.set_viewport(
         viewport.min.x,
@@ -163,9 +200,6 @@ fn frame(pass: &mut wgpu::RenderPass, view: EntityRef, traced: &TracedView) {
         0.0,
         1.0,
     );
-    let target = view
-        .get::<ExtractedCamera>()
-        .and_then(|camera| camera.physical_target_size);
     let [first, end] = [traced.hits.pixels.min, traced.hits.pixels.max]
         .map(|corner| (traced.viewport.min + corner).min(target.unwrap_or(UVec2::MAX)));
     pass.set_scissor_rect(first.x, first.y, end.x - first.x, end.y - first.y);

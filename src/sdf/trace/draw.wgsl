@@ -35,9 +35,13 @@ struct Fragment {
 }
 
 struct Output {
+#ifdef UNLIT
+    @location(0) colour: vec4f,
+#else
     @builtin(frag_depth) depth: f32,
 #ifdef EDGES
     @builtin(sample_mask) samples: u32,
+#endif
 #endif
 #ifdef LIT
     @location(0) colour: vec4f,
@@ -114,10 +118,11 @@ fn fragment(in: Fragment) -> Output {
 #ifdef EDGES
     let texel = edge_texel(in.edge.x);
     let offset = sample_offset(in.edge.y & 7u);
-    out.samples = 1u << (in.edge.y & 7u);
+    let weight = 1f / f32(sight.samples);
 #else
     let texel = pixel - sight.first;
     let offset = vec2f(0.5f);
+    let weight = 1f;
 #endif
     let depth = bitcast<f32>(load(texel, DEPTH_LAYER));
     if depth <= 0f {
@@ -128,11 +133,19 @@ fn fragment(in: Fragment) -> Output {
         discard;
     }
 #endif
-    // The sun's shadows keep what is in front of the near plane, flattened onto it.
-    out.depth = min(depth, 1f);
 
     let in_view = view_position(vec2f(pixel) + offset, depth);
-    let frag_coord = vec4f(in.position.xy, out.depth, 1f);
+    // The sun's shadows keep what is in front of the near plane, flattened onto it.
+    let frag_coord = vec4f(in.position.xy, min(depth, 1f), 1f);
+#ifdef UNLIT
+    let material = surface(texel, frag_coord, in_view).material;
+    out.colour = vec4f(material.base_color.rgb + material.emissive.rgb, 1f) * weight;
+#else
+    out.depth = frag_coord.z;
+#ifdef EDGES
+    out.samples = 1u << (in.edge.y & 7u);
+#endif
+#endif
 #ifdef LIT
     out.colour = light(surface(texel, frag_coord, in_view));
 #endif

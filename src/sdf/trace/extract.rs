@@ -7,13 +7,16 @@ use bevy::{
     platform::collections::HashSet,
     prelude::*,
     render::{
-        Extract,
+        Extract, MainWorld,
         sync_world::{MainEntity, MainEntityHashMap},
     },
 };
 
 use super::is_invertible;
-use crate::sdf::{Sdf, SdfShape, prune::Field, shape::CurrentField};
+use crate::{
+    layer::Cull,
+    sdf::{Sdf, SdfShape, prune::Field, shape::CurrentField},
+};
 
 pub(super) struct ExtractedShape {
     pub field: Field,
@@ -50,7 +53,7 @@ type Shape = (
     ),
 );
 
-type Viewer = (Entity, &'static Camera);
+type Viewer = (Entity, &'static Camera, Option<&'static Cull>);
 
 pub(super) fn extract(
     mut extracted: ResMut<ExtractedShapes>,
@@ -58,6 +61,7 @@ pub(super) fn extract(
     cameras: Extract<Query<Viewer, With<Camera3d>>>,
     assets: Extract<Res<Assets<Sdf>>>,
     mut image_events: Extract<MessageReader<AssetEvent<Image>>>,
+    main: Res<MainWorld>,
 ) {
     let modified = image_events.read().filter_map(|event| match event {
         AssetEvent::Modified { id } => Some(*id),
@@ -69,7 +73,7 @@ pub(super) fn extract(
         return;
     }
 
-    let cameras = Vec::from_iter(cameras.iter().filter(|(_, camera)| camera.is_active));
+    let cameras = Vec::from_iter(cameras.iter().filter(|(_, camera, _)| camera.is_active));
     for (entity, shape, field, transform, visibility, layers, (unlisted, no_cast, no_receive)) in
         &shapes
     {
@@ -81,7 +85,11 @@ pub(super) fn extract(
         else {
             continue;
         };
-        let rejecting = Vec::new();
+        let rejects = |cull: &Cull| !cull.shadow_casters.keeps(main.entity(entity), &main);
+        let rejecting = cameras
+            .iter()
+            .filter(|(.., cull)| cull.is_some_and(rejects));
+        let rejecting = Vec::from_iter(rejecting.map(|&(camera, ..)| MainEntity::from(camera)));
         let all_reject = rejecting.len() == cameras.len();
         let images = assets
             .get(&shape.0)

@@ -10,18 +10,23 @@ mod eye;
 mod gpu;
 mod hits;
 mod kernels;
+mod modules;
 mod pipelines;
 mod probe;
 mod scene;
 mod store;
 mod tracer;
+mod views;
 
 use bevy::{
     prelude::*,
     render::{Render, RenderApp, RenderPlugin, RenderStartup, RenderSystems},
 };
 
+use crate::StrataApp;
+
 pub(super) use eye::{HORIZON, is_invertible};
+pub use modules::SdfLayer;
 pub use probe::{ProbeError, ProbeView, SdfProbe};
 
 pub(super) fn build(app: &mut App) {
@@ -32,6 +37,9 @@ pub(super) fn build(app: &mut App) {
     if let Some(mut shaders) = app.world_mut().get_resource_mut::<Assets<Shader>>() {
         _ = shaders.insert(&pipelines::SHADER, pipelines::shader());
     }
+    app.register_type::<SdfLayer>()
+        .add_module::<modules::SdfModule>()
+        .add_module::<modules::SdfLayerModule>();
     let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
         return;
     };
@@ -50,40 +58,4 @@ pub(super) fn build(app: &mut App) {
                 .in_set(RenderSystems::PrepareResources)
                 .run_if(can_draw),
         );
-
-    use bevy::{
-        core_pipeline::{
-            Core3d, Core3dSystems, core_3d::main_opaque_pass_3d, prepass::node::early_prepass,
-        },
-        pbr::*,
-        render::renderer::{CurrentView, RenderContext},
-    };
-    use pipelines::Pass;
-    let pass = |wanted: fn(Pass) -> bool| {
-        move |world: &World, mut context: RenderContext| {
-            let view = world.resource::<CurrentView>().0;
-            let cascades = world
-                .get::<ViewLightEntities>(view)
-                .into_iter()
-                .flat_map(|views| &views.lights);
-            for &view in cascades.chain([&view]) {
-                draw::draw(world, view, wanted, context.command_encoder());
-            }
-        }
-    };
-    render_app.add_systems(
-        Core3d,
-        (
-            pass(|pass| matches!(pass, Pass::Prepass { .. }))
-                .in_set(Core3dSystems::Prepass)
-                .before(early_prepass),
-            pass(|pass| pass == Pass::Shadow)
-                .after(per_view_shadow_pass::<true>)
-                .after(shared_shadow_pass::<true>)
-                .before(Core3dSystems::MainPass),
-            pass(|pass| matches!(pass, Pass::Lit(_)))
-                .in_set(Core3dSystems::MainPass)
-                .before(main_opaque_pass_3d),
-        ),
-    );
 }

@@ -13,6 +13,8 @@ use bevy::{
     shader::ShaderDefVal,
 };
 
+use crate::module::LAYER_FORMAT;
+
 pub(super) const SHADER: Handle<Shader> = uuid_handle!("5d0f6a43-7c1e-4f0b-9a52-8e3b61c4d7a9");
 
 pub(super) fn shader() -> Shader {
@@ -30,11 +32,13 @@ pub(super) enum Pass {
         gbuffer: bool,
     },
     Lit(MeshPipelineKey),
+    /// Not Bevy's: unlit, into a module's layer, where edge samples are added up.
+    Layer,
 }
 
 impl Pass {
     /// The group that the hits are bound to. Bevy's view comes before it.
-    pub fn hits_group(self) -> u32 {
+    fn hits_group(self) -> u32 {
         match self {
             Self::Lit(_) => 2,
             Self::Prepass { gbuffer: true, .. } => 1,
@@ -85,6 +89,20 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
     let (mut layout, mut targets) = (Vec::new(), Vec::new());
     match key.pass {
         Pass::Shadow => {}
+        Pass::Layer => {
+            flags.push(("UNLIT", true));
+            let add = BlendComponent {
+                dst_factor: BlendFactor::One,
+                ..BlendComponent::REPLACE
+            };
+            targets.push(Some(ColorTargetState {
+                blend: Some(BlendState {
+                    color: add,
+                    alpha: add,
+                }),
+                ..LAYER_FORMAT.into()
+            }));
+        }
         Pass::Prepass {
             normal,
             motion,
@@ -118,6 +136,7 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
             flags.extend([("LIT", true), ("STANDARD_MATERIAL_CLEARCOAT", true)]);
         }
     }
+    let in_scene = key.pass != Pass::Layer;
     layout.push(key.pass.hits_layout());
     defs.extend(
         flags
@@ -150,7 +169,7 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
             },
             ..default()
         },
-        depth_stencil: Some(DepthStencilState {
+        depth_stencil: in_scene.then(|| DepthStencilState {
             format: CORE_3D_DEPTH_FORMAT,
             depth_write_enabled: Some(true),
             depth_compare: Some(CompareFunction::GreaterEqual),
@@ -158,7 +177,7 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
             bias: default(),
         }),
         multisample: MultisampleState {
-            count: key.samples,
+            count: if in_scene { key.samples } else { 1 },
             ..default()
         },
         ..default()

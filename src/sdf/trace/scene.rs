@@ -1,35 +1,32 @@
 //! Works out, once a frame, what each camera and shadow map sees of the shapes.
 
 use bevy::{
-    camera::{MainPassResolutionOverride, visibility::RenderLayers},
-    core_pipeline::prepass::PreviousViewData,
-    ecs::{entity::EntityHashMap, query::QueryData, system::SystemParam},
+    ecs::system::SystemParam,
     math::FloatOrd,
-    pbr::{LightEntity, MeshPipeline, MeshPipelineKey, ShadowView, ViewKeyCache},
+    pbr::{MeshPipeline, ViewKeyCache},
     platform::collections::HashMap,
     prelude::*,
     render::{
-        camera::TemporalJitter,
         render_asset::RenderAssets,
         render_resource::{CachedRenderPipelineId, PipelineCache},
         renderer::{RenderDevice, RenderQueue},
         sync_world::{MainEntity, MainEntityHashMap},
         texture::GpuImage,
-        view::{ExtractedView, RenderVisibleEntities},
     },
 };
 use wgpu::{Buffer, BufferUsages, TextureUsages};
 
 use super::{
     extract::{ExtractedShape, ExtractedShapes},
-    eye::{Cover, Eye, Purpose},
+    eye::{Cover, Purpose},
     gpu::Gpu,
     hits::{HitImage, Hits, Shown, covered},
     kernels::MAX_IMAGES,
     pipelines::{self, DrawKey, Pass},
     tracer::{Readiness, ShapeId, Tracer},
+    views::{Request, Stock, View, ViewId, views},
 };
-use crate::sdf::{SdfShape, prune::Field};
+use crate::sdf::prune::Field;
 
 /// How much memory may go to keeping shadow maps' hits: for any map, and for those that have lately
 /// been still, where it pays. The rest take turns with one image.
@@ -65,30 +62,17 @@ pub(super) struct TracedView {
 pub(super) struct Scene {
     /// Made when the first shape appears.
     pub tracer: Option<Tracer>,
-    pub views: EntityHashMap<TracedView>,
+    pub requests: Vec<Request>,
+    pub views: HashMap<ViewId, TracedView>,
     /// The views whose shapes are not as they were a frame ago.
-    pub changed: Vec<Entity>,
-    /// Whether any shape is waiting for its shaders or images.
+    pub changed: Vec<ViewId>,
+    /// Whether any shape is waiting for its shaders.
     pub waiting: bool,
     /// What is drawn for each entity: its last field whose shaders were ready.
     drawn: MainEntityHashMap<(ShapeId, Field)>,
     shared_image: HitImage,
     pipelines: HashMap<DrawKey, CachedRenderPipelineId>,
 }
-
-#[derive(QueryData)]
-pub(super) struct View {
-    entity: Entity,
-    extracted: &'static ExtractedView,
-    listed: Option<&'static RenderVisibleEntities>,
-    light: Option<&'static LightEntity>,
-    layers: Option<&'static RenderLayers>,
-    jitter: Option<&'static TemporalJitter>,
-    resolution: Option<&'static MainPassResolutionOverride>,
-    previous: Option<&'static PreviousViewData>,
-}
-
-type ViewFilter = Or<(With<Camera3d>, With<ShadowView>)>;
 
 #[derive(SystemParam)]
 pub(super) struct Bevy<'w> {
@@ -109,158 +93,46 @@ struct Drawable<'a> {
     field: Field,
 }
 
-impl ViewItem<'_, '_> {
-    /// The view as the tracer sees it, and the passes that it has.
-    fn eye(&self, keys: &ViewKeyCache) -> Option<(Eye, Vec<Pass>)> {
-        let (purpose, passes) = match self.light {
-            Some(_) => (Purpose::Shadow, vec![Pass::Shadow]),
-            None => {
-                let key = *keys.get(&self.extracted.retained_view_entity)?;
-                (
-                    Purpose::Picture {
-                        samples: key.msaa_samples(),
-                    },
-                    camera_passes(key),
-                )
-            }
-        };
-        let viewport = self.extracted.viewport;
-        let size = self
-            .resolution
-            .map_or(viewport.zw(), |resolution| resolution.0.min(viewport.zw()));
-        let mut clip_from_view = self.extracted.clip_from_view;
-        if let Some(jitter) = self.jitter {
-            jitter.jitter_projection(&mut clip_from_view, size.as_vec2());
-        }
-        let eye = Eye {
-            world_from_view: self.extracted.world_from_view.affine(),
-            clip_from_view,
-            origin: viewport.xy(),
-            size,
-            purpose,
-        };
-        eye.is_usable().then_some((eye, passes))
-    }
-
-    fn includes(&self, drawable: &Drawable) -> bool {
-        let shape = drawable.extracted;
-        let on_layers = || shape.layers.intersects(self.layers.unwrap_or_default());
-        let (rejecting, all_reject) = &shape.no_shadow_for;
-        // Bevy lists only meshes for its lights.
-        match self.light {
-            Some(LightEntity::Directional { .. }) => {
-                let camera = self.extracted.retained_view_entity.auxiliary_entity;
-                shape.casts_shadows && !rejecting.contains(&camera) && on_layers()
-            }
-            Some(_) => shape.casts_shadows && !all_reject && on_layers(),
-            None if shape.unlisted => on_layers(),
-            None => (self.listed.and_then(RenderVisibleEntities::get::<SdfShape>)).is_some_and(
-                |class| {
-                    let listed = &class.entities_cpu_culling;
-                    listed
-                        .binary_search_by_key(&drawable.entity, |&(_, entity)| entity)
-                        .is_ok()
-                },
-            ),
-        }
-    }
-
-    /// The contents of `motions` in `draw.wgsl`.
-    fn motions<'a>(&self, shapes: impl Iterator<Item = &'a ExtractedShape>) -> Vec<Mat4> {
-        let (world_from_view, clip_from_view) = (
-            self.extracted.world_from_view.affine(),
-            self.extracted.clip_from_view,
-        );
-        let before = match self.previous {
-            Some(previous) => previous.clip_from_world,
-            None => clip_from_view * world_from_view.inverse(),
-        };
-        let moved = |shape: &ExtractedShape| {
-            before * (shape.previous * shape.world_from_object.inverse() * world_from_view)
-        };
-        [clip_from_view]
-            .into_iter()
-            .chain(shapes.map(moved))
-            .collect()
-    }
-}
-
-fn camera_passes(key: MeshPipelineKey) -> Vec<Pass> {
-    let normal = key.contains(MeshPipelineKey::NORMAL_PREPASS);
-    let motion = key.contains(MeshPipelineKey::MOTION_VECTOR_PREPASS);
-    let gbuffer = key.contains(MeshPipelineKey::DEFERRED_PREPASS);
-    let has_prepass = normal || motion || gbuffer || key.contains(MeshPipelineKey::DEPTH_PREPASS);
-    let prepass = has_prepass.then_some(Pass::Prepass {
-        normal,
-        motion,
-        gbuffer,
-    });
-    prepass
-        .into_iter()
-        .chain((!gbuffer).then_some(Pass::Lit(key)))
-        .collect()
+/// A view, and the shapes that it shows.
+struct Seen<'a> {
+    view: View<'a>,
+    /// The index of the drawable behind each of `shown`.
+    members: Vec<usize>,
+    shown: Vec<Shown>,
+    /// The size that its image of hits needs.
+    size: UVec2,
 }
 
 pub(super) fn prepare(
     mut scene: ResMut<Scene>,
     extracted: Res<ExtractedShapes>,
-    views: Query<View, ViewFilter>,
+    stock: Query<Stock>,
     bevy: Bevy,
 ) {
     let scene = &mut *scene;
+    let requests = std::mem::take(&mut scene.requests);
     let mut earlier = std::mem::take(&mut scene.views);
     let drawables = scene.drawables(&extracted, &bevy);
     scene.changed.clear();
     let Some(tracer) = &mut scene.tracer else {
         return;
     };
-
-    // Only what some view sees is put on the GPU.
-    let mut seen = Vec::new();
-    let mut wanted = vec![None; drawables.len()];
-    let mut fields = Vec::new();
-    for view in views.iter().filter(|_| !drawables.is_empty()) {
-        let Some((eye, passes)) = view.eye(&bevy.view_keys) else {
-            continue;
-        };
-        let covers = covers(&view, &eye, &drawables);
-        for &(index, _) in &covers {
-            wanted[index].get_or_insert_with(|| {
-                fields.push((drawables[index].shape, &drawables[index].field));
-                fields.len() - 1
-            });
-        }
-        seen.push((view, eye, passes, covers));
-    }
-    let residences = tracer.admit(&fields);
-    let tracer = &*tracer;
+    let requests = if drawables.is_empty() {
+        &[]
+    } else {
+        &requests[..]
+    };
+    let mut seen = admit(tracer, views(requests, &stock, &bevy.view_keys), &drawables);
 
     // Small views first, so that as many as can keep their hits.
-    let mut seen = Vec::from_iter(seen.into_iter().filter_map(
-        |(view, eye, passes, mut covers)| {
-            let residence = |index: usize| residences[wanted[index]?];
-            covers.retain(|&(index, _)| residence(index).is_some());
-            let shown = Vec::from_iter(covers.iter().filter_map(|&(index, cover)| {
-                Some(Shown {
-                    shape: drawables[index].shape,
-                    residence: residence(index)?,
-                    world_from_object: drawables[index].extracted.world_from_object,
-                    cover,
-                    receives_shadows: drawables[index].extracted.receives_shadows,
-                })
-            }));
-            let size = HitImage::size_for(covered(&shown).size(), eye.size);
-            (!shown.is_empty()).then_some((size, view, eye, passes, covers, shown))
-        },
-    ));
-    seen.sort_by_key(|(size, view, ..)| (size.element_product(), view.entity));
+    seen.sort_by_key(|seen| (seen.size.element_product(), seen.view.id));
     let mut kept_bytes = 0;
-    let borrowed = Vec::from_iter(seen.iter().map(|(size, view, eye, ..)| {
+    let borrowed = Vec::from_iter(seen.iter().map(|Seen { view, size, .. }| {
         let is_still = earlier
-            .get(&view.entity)
+            .get(&view.id)
             .is_some_and(|traced| traced.stillness > 0);
         let bytes =
-            4 * u64::from(size.element_product()) * u64::from(eye.purpose == Purpose::Shadow);
+            4 * u64::from(size.element_product()) * u64::from(view.eye.purpose == Purpose::Shadow);
         let keeps = bytes == 0 || kept_bytes + bytes <= SHADOW_BUDGETS[usize::from(is_still)];
         kept_bytes += bytes * u64::from(keeps);
         (!keeps).then_some(*size)
@@ -270,21 +142,32 @@ pub(super) fn prepare(
         None => scene.shared_image = default(),
     }
 
-    for ((_, view, eye, passes, covers, shown), borrowed) in seen.into_iter().zip(borrowed) {
-        let mut traced = earlier.remove(&view.entity).unwrap_or_default();
-        let mut changed =
-            traced
-                .hits
-                .update(tracer, &eye, &shown, borrowed.map(|_| &scene.shared_image));
+    for (
+        Seen {
+            view,
+            members,
+            shown,
+            ..
+        },
+        borrowed,
+    ) in seen.into_iter().zip(borrowed)
+    {
+        let mut traced = earlier.remove(&view.id).unwrap_or_default();
+        let mut changed = (traced.hits).update(
+            tracer,
+            &view.eye,
+            &shown,
+            borrowed.map(|_| &scene.shared_image),
+        );
         traced.stillness = if changed {
             traced.stillness.saturating_sub(1)
         } else {
             PATIENCE
         };
-        if passes.iter().any(|pass| pass.writes_motion()) {
-            let motions = view.motions(covers.iter().map(|&(index, _)| drawables[index].extracted));
+        if view.passes.iter().any(|pass| pass.writes_motion()) {
+            let motions = view.motions(members.iter().map(|&index| drawables[index].extracted));
             if motions != traced.last_motions {
-                tracer.gpu.upload(
+                (tracer.gpu).upload(
                     &mut traced.motions,
                     BufferUsages::STORAGE,
                     bytemuck::cast_slice(&motions),
@@ -292,32 +175,68 @@ pub(super) fn prepare(
                 (traced.last_motions, changed) = (motions, true);
             }
         }
-        traced.viewport = URect::from_corners(eye.origin, eye.origin + eye.size);
-        traced.draws = Vec::from_iter(
-            passes
-                .into_iter()
-                .map(|pass| draw(&mut scene.pipelines, pass, eye.samples(), &bevy)),
-        );
-        scene.changed.extend(changed.then_some(view.entity));
-        scene.views.insert(view.entity, traced);
+        traced.viewport = URect::from_corners(view.eye.origin, view.eye.origin + view.eye.size);
+        let draw = |&pass| draw(&mut scene.pipelines, pass, view.eye.samples(), &bevy);
+        traced.draws = view.passes.iter().map(draw).collect();
+        scene.changed.extend(changed.then_some(view.id));
+        scene.views.insert(view.id, traced);
     }
     scene.changed.extend(earlier.into_keys());
 }
 
-/// Which drawables a view sees and where, by shape and then from the front, which ends most rays early.
-fn covers(view: &ViewItem, eye: &Eye, drawables: &[Drawable]) -> Vec<(usize, Cover)> {
-    let clip_from_world = eye.clip_from_world();
-    let included = drawables
-        .iter()
-        .enumerate()
-        .filter(|(_, drawable)| view.includes(drawable));
-    let mut covers = Vec::from_iter(included.filter_map(|(index, drawable)| {
-        let clip_from_object = clip_from_world * drawable.extracted.world_from_object;
+/// Puts on the GPU whatever some view sees, and returns the views that see anything.
+fn admit<'a>(tracer: &mut Tracer, views: Vec<View<'a>>, drawables: &[Drawable]) -> Vec<Seen<'a>> {
+    let covers = Vec::from_iter(views.iter().map(|view| covers(view, drawables)));
+    let (mut places, mut fields) = (vec![None; drawables.len()], Vec::new());
+    for &(index, _) in covers.iter().flatten() {
+        places[index].get_or_insert_with(|| {
+            fields.push((drawables[index].shape, &drawables[index].field));
+            fields.len() - 1
+        });
+    }
+    let residences = tracer.admit(&fields);
+    let show = |(index, cover): (usize, Cover)| {
+        let Drawable {
+            shape, extracted, ..
+        } = drawables[index];
+        let shown = Shown {
+            shape,
+            residence: residences[places[index]?]?,
+            world_from_object: extracted.world_from_object,
+            cover,
+            receives_shadows: extracted.receives_shadows,
+        };
+        Some((index, shown))
+    };
+    let see = |(view, covers): (View<'a>, Vec<_>)| {
+        let (members, shown): (_, Vec<_>) = covers.into_iter().filter_map(show).unzip();
+        let size = HitImage::size_for(covered(&shown).size(), view.eye.size);
+        (!shown.is_empty()).then_some(Seen {
+            view,
+            members,
+            shown,
+            size,
+        })
+    };
+    views.into_iter().zip(covers).filter_map(see).collect()
+}
+
+/// Which drawables a view sees and where: by shape, and then from the front, which ends most rays
+/// early.
+fn covers(view: &View, drawables: &[Drawable]) -> Vec<(usize, Cover)> {
+    let clip_from_world = view.eye.clip_from_world();
+    let cover = |(index, drawable): (usize, &Drawable)| {
+        let included = view.includes(drawable.entity, drawable.extracted);
+        let bounds = drawable.field.envelope.bounds.filter(|_| included)?;
         Some((
             index,
-            eye.cover(clip_from_object, drawable.field.envelope.bounds?)?,
+            view.eye.cover(
+                clip_from_world * drawable.extracted.world_from_object,
+                bounds,
+            )?,
         ))
-    }));
+    };
+    let mut covers = Vec::from_iter(drawables.iter().enumerate().filter_map(cover));
     covers.sort_unstable_by_key(|&(index, cover)| {
         (
             drawables[index].shape,

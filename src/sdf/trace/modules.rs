@@ -1,0 +1,163 @@
+//! Plugs the tracer into the graph: in each 3D scene, and as a layer of its own.
+
+use bevy::{camera::visibility::RenderLayers, prelude::*, render::render_resource::DownlevelFlags};
+
+use super::{
+    draw,
+    pipelines::Pass,
+    scene::Scene,
+    views::{Request, ViewId},
+};
+use crate::{
+    gpu::{NodeError, NodeResult},
+    layer::Layer,
+    module::{Module, ModuleContext, ModulePass, Requirements},
+    runtime::CameraInfo,
+};
+
+const COMPUTE: Requirements = Requirements {
+    downlevel: DownlevelFlags::COMPUTE_SHADERS.union(DownlevelFlags::INDIRECT_EXECUTION),
+    ..Requirements::NONE
+};
+
+/// Gives a camera, 2D or 3D, a layer of [`SdfShape`](crate::sdf::SdfShape)s above its scene and
+/// below its UI. They are unlit, in their colour plus what they emit, with smooth edges.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_strata::prelude::*;
+/// fn setup(mut commands: Commands, assets: Res<AssetServer>) {
+///     commands.spawn((Camera2d, SdfLayer::default()));
+///     commands.spawn((SdfShape(assets.load("badge.sdf")), Transform::from_scale(Vec3::splat(100.0))));
+/// }
+/// ```
+#[derive(Component, Clone, Debug, Default, Reflect)]
+#[reflect(Component, Clone, Debug, Default)]
+pub struct SdfLayer {
+    /// The render layers of the shapes that it shows. A 3D camera's scene also shows those that are
+    /// on the camera's own render layers.
+    pub shapes: RenderLayers,
+    /// How it is composited.
+    pub layer: Layer,
+}
+
+/// Remembers a wait, so that the frame after it is drawn too.
+#[derive(Default)]
+struct Progress {
+    was_waiting: bool,
+}
+
+impl Progress {
+    fn has_pending_work(&mut self, world: &World, views: impl Fn(ViewId) -> bool) -> bool {
+        let scene = world.resource::<Scene>();
+        let mut drawn = scene.views.keys().filter(|&&view| views(view));
+        let waiting = scene.waiting || drawn.any(|&view| draw::is_compiling(world, view));
+        std::mem::replace(&mut self.was_waiting, waiting)
+            || waiting
+            || scene.changed.iter().any(|&view| views(view))
+    }
+}
+
+fn trace(view: ViewId, cx: &mut ModuleContext) -> NodeResult {
+    let scene = cx.world().resource::<Scene>();
+    if let Some(traced) = scene.views.get(&view) {
+        traced.hits.trace(cx.encoder());
+    }
+    if scene.waiting {
+        Err(NodeError::NotReady)
+    } else {
+        Ok(())
+    }
+}
+
+/// Shapes among a camera's meshes.
+#[derive(Default)]
+pub(super) struct SdfModule(Progress);
+
+impl Module for SdfModule {
+    type Settings = Camera3d;
+
+    const PASSES: &'static [ModulePass] = &[
+        ModulePass::Compute,
+        ModulePass::Shadow,
+        ModulePass::Prepass,
+        ModulePass::Opaque,
+    ];
+    const REQUIREMENTS: Requirements = COMPUTE;
+
+    fn configure(&mut self, camera: &CameraInfo, world: &mut World) {
+        if camera.has_scene {
+            (world.resource_mut::<Scene>().requests).push(Request::Scene(camera.view));
+        }
+    }
+
+    fn has_pending_work(&mut self, cx: &ModuleContext) -> bool {
+        let camera = cx.camera();
+        self.0.has_pending_work(cx.world(), |view| match view {
+            ViewId::Scene(view) => view == camera.view,
+            ViewId::Shadow(_, owner) => owner.is_none_or(|owner| owner == camera.entity),
+            ViewId::Layer(_) => false,
+        })
+    }
+
+    fn update(&mut self, pass: ModulePass, cx: &mut ModuleContext) -> NodeResult {
+        let (view, wanted): (_, fn(Pass) -> bool) = match pass {
+            ModulePass::Compute => return trace(ViewId::Scene(cx.view()), cx),
+            ModulePass::Shadow => {
+                let extracted = cx.world().get(cx.view()).ok_or(NodeError::NotReady)?;
+                (ViewId::of_shadow(cx.view(), extracted), |_| true)
+            }
+            ModulePass::Prepass => (ViewId::Scene(cx.view()), |pass| {
+                matches!(pass, Pass::Prepass { .. })
+            }),
+            _ => (ViewId::Scene(cx.view()), |pass| {
+                matches!(pass, Pass::Lit(_))
+            }),
+        };
+        draw::draw(view, wanted, cx)
+    }
+}
+
+/// Shapes in an [`SdfLayer`].
+#[derive(Default)]
+pub(super) struct SdfLayerModule {
+    shapes: RenderLayers,
+    progress: Progress,
+}
+
+impl Module for SdfLayerModule {
+    type Settings = SdfLayer;
+
+    const PASSES: &'static [ModulePass] = &[ModulePass::Compute, ModulePass::Layer];
+    const REQUIREMENTS: Requirements = COMPUTE;
+
+    fn layer(camera: EntityRef) -> Layer {
+        camera
+            .get::<SdfLayer>()
+            .map(|settings| settings.layer.clone())
+            .unwrap_or_default()
+    }
+
+    fn extract(&mut self, camera: EntityRef, _: &World) {
+        if let Some(settings) = camera.get::<SdfLayer>() {
+            self.shapes.clone_from(&settings.shapes);
+        }
+    }
+
+    fn configure(&mut self, camera: &CameraInfo, world: &mut World) {
+        let request = Request::Layer(camera.view, camera.viewport.size(), self.shapes.clone());
+        world.resource_mut::<Scene>().requests.push(request);
+    }
+
+    fn has_pending_work(&mut self, cx: &ModuleContext) -> bool {
+        (self.progress).has_pending_work(cx.world(), |view| view == ViewId::Layer(cx.view()))
+    }
+
+    fn update(&mut self, pass: ModulePass, cx: &mut ModuleContext) -> NodeResult {
+        let view = ViewId::Layer(cx.view());
+        match pass {
+            ModulePass::Compute => trace(view, cx),
+            _ => draw::draw(view, |_| true, cx),
+        }
+    }
+}

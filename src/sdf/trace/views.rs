@@ -1,0 +1,206 @@
+//! Reads Bevy's cameras and shadow maps as views to trace.
+
+use bevy::{
+    camera::{MainPassResolutionOverride, visibility::RenderLayers},
+    core_pipeline::prepass::PreviousViewData,
+    ecs::query::QueryData,
+    pbr::{LightEntity, MeshPipelineKey, ViewKeyCache},
+    prelude::*,
+    render::{
+        camera::TemporalJitter,
+        sync_world::MainEntity,
+        view::{ExtractedView, RenderVisibleEntities},
+    },
+};
+
+use super::{
+    extract::ExtractedShape,
+    eye::{Eye, Purpose},
+    pipelines::Pass,
+};
+use crate::sdf::SdfShape;
+
+/// The samples at an edge in an [`SdfLayer`](super::SdfLayer).
+const LAYER_SAMPLES: u32 = 4;
+
+/// Something that shapes are traced for, by its entity in the render world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum ViewId {
+    Scene(Entity),
+    Layer(Entity),
+    /// With the main-world camera, if the map is one of its cascades.
+    Shadow(Entity, Option<Entity>),
+}
+
+impl ViewId {
+    pub fn of_shadow(view: Entity, extracted: &ExtractedView) -> Self {
+        let camera = extracted.retained_view_entity.auxiliary_entity.id();
+        Self::Shadow(
+            view,
+            Some(camera).filter(|&camera| camera != Entity::PLACEHOLDER),
+        )
+    }
+}
+
+/// What a module wants traced in this frame.
+pub(super) enum Request {
+    Scene(Entity),
+    /// With the layer's size, and the render layers that it shows.
+    Layer(Entity, UVec2, RenderLayers),
+}
+
+#[derive(QueryData)]
+pub(super) struct Stock {
+    entity: Entity,
+    extracted: &'static ExtractedView,
+    listed: Option<&'static RenderVisibleEntities>,
+    light: Has<LightEntity>,
+    layers: Option<&'static RenderLayers>,
+    jitter: Option<&'static TemporalJitter>,
+    resolution: Option<&'static MainPassResolutionOverride>,
+    previous: Option<&'static PreviousViewData>,
+}
+
+pub(super) struct View<'a> {
+    pub id: ViewId,
+    pub eye: Eye,
+    pub passes: Vec<Pass>,
+    stock: StockItem<'a, 'a>,
+    layers: &'a RenderLayers,
+}
+
+/// The requested views, and the shadow maps that their scenes read.
+pub(super) fn views<'a>(
+    requests: &'a [Request],
+    stock: &'a Query<Stock>,
+    keys: &ViewKeyCache,
+) -> Vec<View<'a>> {
+    let mut cameras = Vec::new();
+    let mut views = Vec::from_iter(requests.iter().filter_map(|request| match *request {
+        Request::Scene(entity) => {
+            let stock = stock.get(entity).ok()?;
+            let key = *keys.get(&stock.extracted.retained_view_entity)?;
+            cameras.push(stock.extracted.retained_view_entity.main_entity.id());
+            let purpose = Purpose::Picture {
+                samples: key.msaa_samples(),
+            };
+            Some(View::new(
+                ViewId::Scene(entity),
+                stock,
+                purpose,
+                scene_passes(key),
+            ))
+        }
+        Request::Layer(entity, size, ref layers) => {
+            let purpose = Purpose::Picture {
+                samples: LAYER_SAMPLES,
+            };
+            let mut view = View::new(
+                ViewId::Layer(entity),
+                stock.get(entity).ok()?,
+                purpose,
+                vec![Pass::Layer],
+            );
+            // A layer has no render scale and nothing to resolve jitter.
+            (view.eye.origin, view.eye.size) = (UVec2::ZERO, size);
+            (view.eye.clip_from_view, view.layers) = (view.stock.extracted.clip_from_view, layers);
+            Some(view)
+        }
+    }));
+    for stock in stock
+        .iter()
+        .filter(|stock| stock.light && !cameras.is_empty())
+    {
+        let id = ViewId::of_shadow(stock.entity, stock.extracted);
+        if !matches!(id, ViewId::Shadow(_, Some(camera)) if !cameras.contains(&camera)) {
+            views.push(View::new(id, stock, Purpose::Shadow, vec![Pass::Shadow]));
+        }
+    }
+    views.retain(|view| view.eye.is_usable());
+    views
+}
+
+fn scene_passes(key: MeshPipelineKey) -> Vec<Pass> {
+    let normal = key.contains(MeshPipelineKey::NORMAL_PREPASS);
+    let motion = key.contains(MeshPipelineKey::MOTION_VECTOR_PREPASS);
+    let gbuffer = key.contains(MeshPipelineKey::DEFERRED_PREPASS);
+    let has_prepass = normal || motion || gbuffer || key.contains(MeshPipelineKey::DEPTH_PREPASS);
+    let prepass = has_prepass.then_some(Pass::Prepass {
+        normal,
+        motion,
+        gbuffer,
+    });
+    prepass
+        .into_iter()
+        .chain((!gbuffer).then_some(Pass::Lit(key)))
+        .collect()
+}
+
+impl<'a> View<'a> {
+    fn new(id: ViewId, stock: StockItem<'a, 'a>, purpose: Purpose, passes: Vec<Pass>) -> Self {
+        let viewport = stock.extracted.viewport;
+        let size = stock
+            .resolution
+            .map_or(viewport.zw(), |resolution| resolution.0.min(viewport.zw()));
+        let mut clip_from_view = stock.extracted.clip_from_view;
+        if let Some(jitter) = stock.jitter {
+            jitter.jitter_projection(&mut clip_from_view, size.as_vec2());
+        }
+        let eye = Eye {
+            world_from_view: stock.extracted.world_from_view.affine(),
+            clip_from_view,
+            origin: viewport.xy(),
+            size,
+            purpose,
+        };
+        Self {
+            id,
+            eye,
+            passes,
+            layers: stock.layers.unwrap_or_default(),
+            stock,
+        }
+    }
+
+    pub fn includes(&self, entity: MainEntity, shape: &ExtractedShape) -> bool {
+        let (rejecting, all_reject) = &shape.no_shadow_for;
+        let allowed = match self.id {
+            ViewId::Scene(_) if !shape.unlisted => {
+                let class = self
+                    .stock
+                    .listed
+                    .and_then(RenderVisibleEntities::get::<SdfShape>);
+                let listed = class.map_or(&[][..], |class| &class.entities_cpu_culling);
+                return listed
+                    .binary_search_by_key(&entity, |&(_, entity)| entity)
+                    .is_ok();
+            }
+            // Bevy lists only meshes for its lights.
+            ViewId::Shadow(_, Some(camera)) => {
+                shape.casts_shadows && !rejecting.contains(&camera.into())
+            }
+            ViewId::Shadow(_, None) => shape.casts_shadows && !all_reject,
+            _ => true,
+        };
+        allowed && shape.layers.intersects(self.layers)
+    }
+
+    /// The contents of `motions` in `draw.wgsl`.
+    pub fn motions<'s>(&self, shapes: impl Iterator<Item = &'s ExtractedShape>) -> Vec<Mat4> {
+        let (world_from_view, clip_from_view) = (
+            self.eye.world_from_view,
+            self.stock.extracted.clip_from_view,
+        );
+        let before = match self.stock.previous {
+            Some(previous) => previous.clip_from_world,
+            None => clip_from_view * world_from_view.inverse(),
+        };
+        let moved = |shape: &ExtractedShape| {
+            before * (shape.previous * shape.world_from_object.inverse() * world_from_view)
+        };
+        [clip_from_view]
+            .into_iter()
+            .chain(shapes.map(moved))
+            .collect()
+    }
+}

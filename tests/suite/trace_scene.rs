@@ -1,0 +1,471 @@
+//! Shapes among Bevy's meshes, lights and passes.
+
+use std::f32::consts::PI;
+
+use bevy::{
+    anti_alias::taa::TemporalAntiAliasing,
+    camera::{Hdr, visibility::RenderLayers},
+    core_pipeline::prepass::*,
+    light::{CascadeShadowConfigBuilder, NotShadowCaster, NotShadowReceiver},
+    pbr::{DefaultOpaqueRendererMethod, ScreenSpaceAmbientOcclusion},
+    prelude::*,
+};
+use bevy_strata::prelude::*;
+
+use crate::rig::*;
+
+/// Shows as pure red under any light.
+const RED_BALL: &str =
+    "render sphere(1) |> material(color: 0, reflectance: 0, roughness: 1, emissive: (1, 0, 0))";
+
+impl Rig {
+    pub fn shape(&mut self, source: &str, bundle: impl Bundle) -> Entity {
+        let shape = SdfShape(self.add(Sdf::from_source(source).unwrap()));
+        self.spawn((shape, bundle))
+    }
+
+    fn unlit() -> Self {
+        Self::with(|app| _ = app.insert_resource(GlobalAmbientLight::NONE))
+    }
+}
+
+/// How many pixels' worth of linear red a picture has.
+fn red_area(picture: &Picture) -> f32 {
+    let red = |pixel: &[u8; 4]| LinearRgba::from(Srgba::from_u8_array(*pixel)).red;
+    picture.pixels().iter().map(red).sum()
+}
+
+#[track_caller]
+fn expect_disc(picture: &Picture, radius: f32, what: &str) {
+    let (area, expected) = (red_area(picture), PI * radius * radius);
+    assert!(
+        (area - expected).abs() <= 0.01 * expected + 0.5,
+        "{what}: {area} red pixels, not {expected}; see {:?}",
+        picture.save("disc")
+    );
+}
+
+#[test]
+fn shapes_and_meshes_share_one_depth_buffer() {
+    let mut rig = Rig::unlit();
+    rig.shape(RED_BALL, ());
+    rig.quad(GREEN, 8.0, Transform::from_xyz(0.0, 0.0, 0.6));
+    for (msaa, hdr) in [
+        (Msaa::Off, false),
+        (Msaa::Sample4, false),
+        (Msaa::Off, true),
+        (Msaa::Sample4, true),
+    ] {
+        let camera = rig.camera(msaa);
+        if hdr {
+            rig.entity(camera).insert(Hdr);
+        }
+        let picture = rig.picture();
+        expect_disc(&picture, 0.8 * 64.0, &format!("{msaa:?}, HDR {hdr}"));
+        picture
+            .expect(128, 128, [255, 0, 0])
+            .expect(128, 70, [0, 255, 0]);
+        rig.entity(camera).despawn();
+    }
+
+    // A second ball, behind the camera, puts the camera inside the shape's bounds.
+    rig.clear();
+    let camera = rig.camera(());
+    rig.quad(GREEN, 8.0, Transform::from_xyz(0.0, 0.0, 0.6));
+    let pair = RED_BALL.replace(
+        "sphere(1)",
+        "union(sphere(1), sphere(1) |> translate((0, 0, 8)))",
+    );
+    rig.shape(&pair, ());
+    expect_disc(&rig.picture(), 0.8 * 64.0, "inside the bounds");
+    rig.entity(camera)
+        .insert(Transform::from_xyz(0.0, 0.0, 8.0));
+    expect_disc(&rig.picture(), 0.8 * 64.0, "inside the other ball");
+
+    rig.clear();
+
+    rig.camera(());
+    rig.shape(RED_BALL, ());
+    rig.quad(
+        GREEN.with_alpha(0.5),
+        8.0,
+        Transform::from_xyz(0.0, 0.0, 2.0),
+    );
+    rig.picture()
+        .expect(128, 128, [188, 188, 0])
+        .expect(10, 10, [0, 188, 0]);
+}
+
+#[test]
+fn edges_are_as_smooth_as_a_meshs() {
+    let mut rig = Rig::unlit();
+    rig.camera(Msaa::Sample4);
+    let turned = Transform::from_rotation(Quat::from_rotation_z(0.3));
+    let mesh = rig.quad(RED, 2.0, turned);
+    let expected = rig.picture();
+    assert!(
+        expected
+            .pixels()
+            .iter()
+            .filter(|pixel| (20..235).contains(&pixel[0]))
+            .count()
+            > 200
+    );
+    rig.entity(mesh).despawn();
+    for shape in ["box(2)", "rectangle(2)"] {
+        let shape = rig.shape(&RED_BALL.replace("sphere(1)", shape), turned);
+        // Rasterisers snap corners to a 256th of a pixel, which flips a sample here and there.
+        let picture = rig.picture();
+        assert!(
+            picture.differences(&expected) < 16,
+            "see {:?}",
+            picture.save("edges")
+        );
+        rig.entity(shape).despawn();
+    }
+}
+
+#[test]
+fn entities_follow_transforms_visibility_layers_parameters_and_the_cull_node() {
+    #[derive(Component)]
+    struct Secret;
+
+    let mut rig = Rig::unlit();
+    let camera = rig.camera(());
+    let live = format!(
+        "param size = 1\n{}",
+        RED_BALL.replace("sphere(1)", "sphere(size + time)")
+    );
+    let parent = rig.spawn((Transform::from_xyz(1.0, 0.0, 0.0), Visibility::default()));
+    let ball = rig.shape(
+        &live,
+        (
+            ChildOf(parent),
+            Transform::from_scale(Vec3::new(0.25, 1.0, 0.1)),
+        ),
+    );
+    let picture = rig.picture();
+    expect_disc(&picture, 32.0, "an ellipse");
+    picture
+        .expect(192, 70, [255, 0, 0])
+        .expect(128, 128, [0, 0, 0]);
+
+    // Each change shows in the very next frame.
+    let mut expect = |what: &str, radius: f32, change: &dyn Fn(&mut Rig)| {
+        change(&mut rig);
+        expect_disc(&rig.next_picture(), radius, what);
+    };
+    expect("a parameter", 16.0, &|rig| {
+        _ = rig
+            .entity(ball)
+            .insert(SdfParameters::default().with("size", 0.5))
+    });
+    expect("a clock", 48.0, &|rig| {
+        _ = rig.entity(ball).insert(SdfClock { seconds: 1.0 })
+    });
+    expect("a NaN clock", 16.0, &|rig| {
+        _ = rig.entity(ball).insert(SdfClock { seconds: f32::NAN })
+    });
+    expect("no overrides", 32.0, &|rig| {
+        _ = rig.entity(ball).remove::<(SdfClock, SdfParameters)>()
+    });
+    expect("a hidden parent", 0.0, &|rig| {
+        _ = rig.entity(parent).insert(Visibility::Hidden)
+    });
+    expect("a shown parent", 32.0, &|rig| {
+        _ = rig.entity(parent).insert(Visibility::Visible)
+    });
+    expect("a NaN transform", 0.0, &|rig| {
+        rig.get_mut::<Transform>(parent).translation = Vec3::NAN
+    });
+    expect("a scale of 0", 0.0, &|rig| {
+        *rig.get_mut(parent) = Transform::from_scale(Vec3::ZERO)
+    });
+    expect("a mirror", 32.0, &|rig| {
+        *rig.get_mut(parent) = Transform::from_scale(Vec3::NEG_ONE)
+    });
+    expect("another layer", 0.0, &|rig| {
+        _ = rig.entity(ball).insert(RenderLayers::layer(1))
+    });
+    expect("both layers", 32.0, &|rig| {
+        _ = rig
+            .entity(camera)
+            .insert(RenderLayers::from_layers(&[0, 1]))
+    });
+    let cull = Cull::all(Filter::default().without::<Secret>());
+    expect("a filter that passes", 32.0, &|rig| {
+        _ = rig.entity(camera).insert(cull.clone())
+    });
+    expect("a filter that rejects", 0.0, &|rig| {
+        _ = rig.entity(parent).insert(Secret)
+    });
+    expect("no filter", 32.0, &|rig| {
+        _ = rig.entity(camera).remove::<Cull>()
+    });
+    expect("a new asset", 8.0, &|rig| {
+        let shape = Sdf::from_source(&RED_BALL.replace("sphere(1)", "sphere(0.25)")).unwrap();
+        let handle = rig.get_mut::<SdfShape>(ball).0.clone();
+        rig.world_mut()
+            .resource_mut::<Assets<Sdf>>()
+            .insert(&handle, shape)
+            .unwrap();
+    });
+    expect("no shape", 0.0, &|rig| {
+        _ = rig.entity(ball).remove::<SdfShape>()
+    });
+
+    // A hundred entities of two shapes, with ten sizes among them.
+    let shapes = [
+        live.as_str(),
+        &live.replace("sphere(size + time)", "circle(size)"),
+    ];
+    let shapes = shapes.map(|source| SdfShape(rig.add(Sdf::from_source(source).unwrap())));
+    let mut squares = 0.0;
+    for index in 0..100_u8 {
+        let size = 0.1 + 0.008 * f32::from(index % 10);
+        let place = Vec2::new(f32::from(index % 10), f32::from(index / 10)) * 0.39 - 1.75;
+        let parameters = SdfParameters::default().with("size", size);
+        rig.spawn((
+            shapes[usize::from(index % 3 == 0)].clone(),
+            parameters,
+            Transform::from_translation(place.extend(0.0)),
+        ));
+        squares += size * size;
+    }
+    expect_disc(&rig.picture(), squares.sqrt() * 64.0, "a hundred entities");
+}
+
+/// A ball over a floor, under a bar that shades it, as a mesh and as a shape.
+struct Studio {
+    rig: Rig,
+    camera: Entity,
+    balls: [Entity; 2],
+}
+
+impl Studio {
+    fn new(setup: impl FnOnce(&mut App)) -> Self {
+        let mut rig = Rig::with(setup);
+        let lens = (
+            Projection::default(),
+            Transform::from_xyz(0.0, 3.0, 5.0).looking_at(Vec3::ZERO, Vec3::Y),
+        );
+        let camera = rig.camera(lens);
+        let grey = MeshMaterial3d::<StandardMaterial>(rig.add(Color::WHITE));
+        let floor = Mesh3d(rig.add(Plane3d::new(Vec3::Y, Vec2::splat(6.0))));
+        rig.spawn((floor, grey.clone(), Transform::from_xyz(0.0, -1.0, 0.0)));
+        let bar = Mesh3d(rig.add(Cuboid::new(0.2, 0.1, 3.0)));
+        rig.spawn((bar, grey, Transform::from_xyz(1.0, 1.8, 1.0)));
+
+        let material = MeshMaterial3d::<StandardMaterial>(rig.add(StandardMaterial {
+            base_color: Color::linear_rgb(0.8, 0.3, 0.1),
+            metallic: 0.25,
+            perceptual_roughness: 0.4,
+            emissive: LinearRgba::rgb(0.0, 0.02, 0.05),
+            ..default()
+        }));
+        let mesh = Mesh3d(rig.add(Sphere::new(1.0).mesh().uv(192, 96)));
+        let source = "render sphere(1) |> material(color: (0.8, 0.3, 0.1), metallic: 0.25, roughness: 0.4, emissive: (0, 0.02, 0.05))";
+        let balls = [rig.spawn((mesh, material)), rig.shape(source, ())];
+        Self { rig, camera, balls }
+    }
+
+    fn light(&mut self, light: impl Bundle) -> Entity {
+        self.rig.spawn((
+            light,
+            Transform::from_xyz(2.5, 4.0, 2.0).looking_at(Vec3::ZERO, Vec3::Y),
+        ))
+    }
+
+    fn sun(&mut self) -> Entity {
+        let cascades = CascadeShadowConfigBuilder {
+            num_cascades: 2,
+            first_cascade_far_bound: 5.5,
+            maximum_distance: 12.0,
+            ..default()
+        };
+        let sun = DirectionalLight {
+            shadow_maps_enabled: true,
+            illuminance: 2000.0,
+            ..default()
+        };
+        self.light((sun, cascades.build()))
+    }
+
+    /// Checks that the shape looks as the mesh does when `shoot` takes its picture, and returns that.
+    #[track_caller]
+    fn compare_by(&mut self, what: &str, shoot: impl Fn(&mut Rig, Entity) -> Picture) -> Picture {
+        let [mesh, shape] = [0, 1].map(|shown| {
+            self.rig
+                .entity(self.balls[shown])
+                .insert(Visibility::Visible);
+            self.rig
+                .entity(self.balls[1 - shown])
+                .insert(Visibility::Hidden);
+            shoot(&mut self.rig, self.balls[shown])
+        });
+        let is_far =
+            |(a, b): &(&[u8; 4], &[u8; 4])| a.iter().zip(*b).any(|(a, b)| a.abs_diff(*b) > 8);
+        let far = mesh
+            .pixels()
+            .iter()
+            .zip(shape.pixels())
+            .filter(is_far)
+            .count();
+        // The ball covers 9,000 pixels, and its outline and its shadow's about 700.
+        assert!(
+            far < 120,
+            "{what}: {far} pixels differ; see {:?} and {:?}",
+            mesh.save("mesh"),
+            shape.save("shape")
+        );
+        shape
+    }
+
+    #[track_caller]
+    fn compare(&mut self, what: &str) -> Picture {
+        self.compare_by(what, |rig, _| rig.picture())
+    }
+
+    fn on_balls(&mut self, change: impl Fn(EntityWorldMut)) {
+        self.balls
+            .into_iter()
+            .for_each(|ball| change(self.rig.entity(ball)));
+    }
+}
+
+#[test]
+fn a_shape_is_lit_and_shadowed_as_a_mesh_is() {
+    let mut studio = Studio::new(|_| {});
+    let point = PointLight {
+        shadow_maps_enabled: true,
+        ..default()
+    };
+    let spot = SpotLight {
+        shadow_maps_enabled: true,
+        ..default()
+    };
+    for name in ["point", "spot", "sun"] {
+        let light = match name {
+            "point" => studio.light(point),
+            "spot" => studio.light(spot),
+            _ => studio.sun(),
+        };
+        let shadowed = studio.compare(name);
+        studio.on_balls(|mut ball| _ = ball.insert(NotShadowCaster));
+        let not_casting = studio.rig.picture();
+        assert!(
+            not_casting.differences(&shadowed) > 1000,
+            "{name} makes no shadow"
+        );
+        studio.on_balls(|mut ball| _ = ball.insert(NotShadowReceiver));
+        assert!(
+            studio.rig.picture().differences(&not_casting) > 200,
+            "{name} does not shade the shape"
+        );
+        studio.on_balls(|mut ball| _ = ball.remove::<(NotShadowCaster, NotShadowReceiver)>());
+        studio.rig.entity(light).despawn();
+    }
+
+    studio.sun();
+    let plain = studio.rig.picture();
+    let fog = DistanceFog {
+        color: BLUE,
+        falloff: FogFalloff::Exponential { density: 0.1 },
+        ..default()
+    };
+    let images = &mut studio.rig.world_mut().resource_mut::<Assets<Image>>();
+    let sky = EnvironmentMapLight {
+        intensity: 400.0,
+        ..EnvironmentMapLight::hemispherical_gradient(images, GREEN, RED, BLUE)
+    };
+    studio.rig.entity(studio.camera).insert((fog, sky));
+    assert!(
+        studio
+            .compare("fog and an environment map")
+            .differences(&plain)
+            > 30_000
+    );
+}
+
+#[test]
+fn a_shape_is_in_the_prepasses() {
+    let mut studio = Studio::new(|_| {});
+    studio.sun();
+    let camera = studio.camera;
+    studio
+        .rig
+        .entity(camera)
+        .insert((DepthPrepass, NormalPrepass, MotionVectorPrepass));
+    studio.compare("prepasses under MSAA");
+
+    studio
+        .rig
+        .world_mut()
+        .resource_mut::<GlobalAmbientLight>()
+        .brightness = 800.0;
+    studio.rig.entity(camera).insert(Msaa::Off);
+    let open = studio.rig.picture();
+    studio
+        .rig
+        .entity(camera)
+        .insert(ScreenSpaceAmbientOcclusion::default());
+    assert!(studio.compare("SSAO").differences(&open) > 500);
+
+    // With wrong motion vectors, a moving ball would smear differently. Both runs take the same
+    // eight jitters.
+    studio
+        .rig
+        .entity(camera)
+        .remove::<ScreenSpaceAmbientOcclusion>()
+        .insert((Hdr, TemporalAntiAliasing::default()));
+    studio.rig.picture();
+    studio.compare_by("TAA", |rig, ball| {
+        rig.get_mut::<TemporalAntiAliasing>(camera).reset = true;
+        for frame in 0..8_u8 {
+            rig.get_mut::<Transform>(ball).translation.x = f32::from(frame) * 0.1 - 0.7;
+            rig.update();
+        }
+        rig.last_picture()
+    });
+}
+
+#[test]
+fn a_deferred_camera_lights_a_shape_as_it_does_a_mesh() {
+    let mut studio =
+        Studio::new(|app| _ = app.insert_resource(DefaultOpaqueRendererMethod::deferred()));
+    studio.sun();
+    (studio.rig.entity(studio.camera)).insert((
+        Msaa::Off,
+        DepthPrepass,
+        MotionVectorPrepass,
+        DeferredPrepass,
+    ));
+    assert!(studio.compare("deferred").at(128, 110)[0] > 100);
+}
+
+#[test]
+fn flat_shapes_make_a_layer_of_their_own() {
+    let mut rig = Rig::new();
+    let camera = rig.camera_2d((clearing(0, BLUE), SdfLayer::default()));
+    let disc = rig.shape(
+        "render circle(40) |> material(color: (1, 0, 0))",
+        Transform::from_xyz(64.0, 0.0, 0.0),
+    );
+    let picture = rig.picture();
+    expect_disc(&picture, 40.0, "a layer");
+    picture
+        .expect(192, 128, [255, 0, 0])
+        .expect(128, 128, [0, 0, 255]);
+    assert!(picture.count([188, 0, 188]) > 10, "the edge is not smooth");
+
+    rig.shape(
+        "render rectangle(20) |> material(color: (0, 1, 0))",
+        Transform::from_xyz(100.0, 0.0, 1.0),
+    );
+    rig.get_mut::<SdfLayer>(camera).layer.opacity = 0.5;
+    rig.picture()
+        .expect(192, 128, [188, 0, 188])
+        .expect(225, 128, [0, 188, 188]);
+    rig.entity(disc).despawn();
+    rig.next_picture().expect(192, 128, [0, 0, 255]);
+}
