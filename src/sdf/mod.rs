@@ -1,6 +1,11 @@
 //! Shapes defined by signed distance fields.
+//!
+//! Source, from a `.sdf` file or the [`builder`], is a graph of [operators](ops). [`compile`] and
+//! [`Sources`] turn it into a [`Compiled`] shape: [instructions](ir) for the CPU, and [`wgsl`].
+//! That is the asset [`Sdf`], which an [`SdfShape`] draws.
 
 mod asset;
+pub mod builder;
 mod compiled;
 pub mod ir;
 mod lang;
@@ -10,6 +15,7 @@ mod parameters;
 mod picking;
 mod prune;
 mod query;
+mod sample;
 mod shape;
 mod trace;
 pub mod wgsl;
@@ -17,13 +23,14 @@ pub mod wgsl;
 use bevy::prelude::*;
 
 pub use self::{
-    asset::{Sdf, SdfAssetPlugin},
+    asset::{Sdf, SdfApp, SdfAssetPlugin, SdfErrors},
     compiled::{Compiled, Parameter, ParameterValue},
     lang::{Diagnostic, Diagnostics, Location, Sources, compile, limits},
     mesh::{MeshError, MeshOptions},
     ops::Operators,
     parameters::{ParameterError, SdfClock, SdfParameters},
     query::{SdfHit, SdfQuery},
+    sample::GpuSampler,
     shape::SdfShape,
     trace::{ProbeError, ProbeView, SdfLayer, SdfProbe},
 };
@@ -34,7 +41,7 @@ pub struct SdfPlugin;
 
 impl Plugin for SdfPlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins((SdfAssetPlugin, shape::build, picking::build, trace::build));
+        app.add_plugins((SdfAssetPlugin, parameters::build, shape::build, picking::build, trace::build));
     }
 }
 

@@ -2,9 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use bevy::prelude::*;
+use bevy::{asset::AsAssetId, platform::collections::HashSet, prelude::*};
 
-use super::{Compiled, Parameter, ParameterValue};
+use super::{Compiled, Parameter, ParameterValue, Sdf, SdfShape};
+
+pub(super) fn build(app: &mut App) {
+    app.register_type::<SdfParameters>()
+        .register_type::<SdfClock>()
+        .add_systems(Last, report_errors);
+}
+
+impl AsAssetId for SdfShape {
+    type Asset = Sdf;
+
+    fn as_asset_id(&self) -> AssetId<Sdf> {
+        self.id()
+    }
+}
+
+type ShapeOrValuesChanged = Or<(Changed<SdfParameters>, Changed<SdfShape>, AssetChanged<SdfShape>)>;
+
+/// Warns once for each shape, however many entities and frames make the same mistake.
+fn report_errors(
+    entities: Query<(&SdfShape, &SdfParameters), ShapeOrValuesChanged>,
+    shapes: Res<Assets<Sdf>>,
+    mut reported: Local<HashSet<(AssetId<Sdf>, ParameterError)>>,
+) {
+    reported.retain(|&(shape, _)| shapes.contains(shape));
+    for (shape, parameters) in &entities {
+        let errors = shapes.get(shape.id()).map(|sdf| parameters.errors(&sdf.compiled));
+        for error in errors.into_iter().flatten() {
+            if reported.insert((shape.id(), error.clone())) {
+                match shape.path() {
+                    Some(path) => warn!("{path}: {error}"),
+                    None => warn!("an SDF shape: {error}"),
+                }
+            }
+        }
+    }
+}
 
 /// Values for the `param`s of this entity's shape. They can change every frame.
 ///

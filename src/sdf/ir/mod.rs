@@ -22,7 +22,7 @@ pub use evaluate::{Evaluator, Hit, Uniforms};
 pub use interval::Interval;
 pub use num::Num;
 pub use op::{Axis, Bits, HASH_STEPS, Op};
-pub(crate) use record::{instruction_count, record};
+pub(crate) use record::{Variation, instruction_count, record};
 pub use vector::{V2, V3, v2, v3};
 pub(crate) use {bounds::Parts, evaluate::Span};
 
@@ -165,6 +165,22 @@ pub struct Steady {
     pub value: Id,
     /// The position at which that shape is evaluated.
     pub point: [Id; 3],
+    /// Whether there are no jumps, such as repeats have at the seams of their cells.
+    pub seamless: bool,
+}
+
+/// A promise that a shape is evaluated at a point that was turned about the origin, and so has
+/// come no nearer to it. Interval arithmetic cannot see that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    /// The shape's distance.
+    pub value: Id,
+    /// The turned point.
+    pub point: [Id; 3],
+    /// Which of its coordinates took part.
+    pub axes: [bool; 3],
+    /// At most the length of those coordinates.
+    pub length: Id,
 }
 
 /// A compiled shape. No two instructions are equal, and operands come before their users.
@@ -182,6 +198,8 @@ pub struct Program {
     pub flat: bool,
     /// What operators promise about their slopes, sorted by value.
     pub steady: Vec<Steady>,
+    /// What operators promise about their turns, sorted by value, and then from the outside in.
+    pub turns: Vec<Turn>,
     /// The names that the source gave to values, sorted by value.
     pub names: Vec<(Id, String)>,
 }
@@ -235,10 +253,25 @@ impl Program {
         needed
     }
 
+    fn promise(&self, value: Id) -> Option<&Steady> {
+        let found = self.steady.binary_search_by_key(&value, |s| s.value);
+        found.ok().map(|index| &self.steady[index])
+    }
+
     /// The point in which `value` is promised to have a slope of at most 1.
     pub fn steady_in(&self, value: Id) -> Option<[Id; 3]> {
-        let found = self.steady.binary_search_by_key(&value, |s| s.value);
-        found.ok().map(|index| self.steady[index].point)
+        self.promise(value).map(|steady| steady.point)
+    }
+
+    /// Whether `value` is promised to be [steady](Self::steady_in), and to have no jumps either.
+    pub fn is_seamless(&self, value: Id) -> bool {
+        self.promise(value).is_some_and(|steady| steady.seamless)
+    }
+
+    fn turns_of(&self, value: Id) -> &[Turn] {
+        let from = self.turns.partition_point(|turn| turn.value < value);
+        let to = self.turns.partition_point(|turn| turn.value <= value);
+        &self.turns[from..to]
     }
 
     /// Whether `value` is promised to have a slope of at most 1 in the shape's own space.
@@ -269,7 +302,7 @@ impl Program {
     }
 
     /// Whether every identifier is in range and in order, as it is unless a file was damaged.
-    pub fn is_well_formed(&self, slots: usize, textures: usize) -> bool {
+    pub(crate) fn is_well_formed(&self, slots: usize, textures: usize) -> bool {
         let sound = |(index, inst): (usize, &Inst)| {
             *inst == Inst::new(inst.op, inst.args)
                 && inst.args().iter().all(|arg| arg.index() < index)
@@ -283,7 +316,7 @@ impl Program {
         let steady = self.steady.iter();
         self.insts.iter().enumerate().all(sound)
             && (self.outputs())
-                .chain(steady.flat_map(|s| s.point.into_iter().chain([s.value])))
+                .chain(steady.flat_map(Steady::ids)).chain(self.turns.iter().flat_map(Turn::ids))
                 .all(|id| id.index() < self.insts.len())
     }
 }

@@ -60,9 +60,16 @@ impl Num {
         record::id(self)
     }
 
-    /// Whether it has a gradient in space.
-    pub(crate) fn is_sloped(self) -> bool {
-        matches!(self.0, Repr::Inst(id) if record::is_sloped(id))
+    pub(crate) fn variation(self) -> record::Variation {
+        match self.0 {
+            Repr::Const(_) => record::Variation::Uniform,
+            Repr::Inst(id) => record::variation(id),
+        }
+    }
+
+    /// Whether it is the same at every position.
+    pub fn is_uniform(self) -> bool {
+        self.variation() == record::Variation::Uniform
     }
 
     /// The value, if it is known while compiling.

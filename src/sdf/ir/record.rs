@@ -8,11 +8,19 @@ use bevy::platform::{collections::HashTable, hash::FixedHasher};
 
 use super::{Bits, Id, Inst, Num, Op, num::Repr};
 
+/// How a value changes with the position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Variation {
+    Uniform,
+    /// Only in jumps.
+    Stepped,
+    Sloped,
+}
+
 #[derive(Default)]
 struct Recording {
     insts: Vec<Inst>,
-    /// Whether each value has a gradient in space. Steps and jumps have none.
-    sloped: Vec<bool>,
+    variations: Vec<Variation>,
     known: HashTable<Id>,
 }
 
@@ -48,8 +56,8 @@ pub(super) fn id(value: Num) -> Id {
     RECORDING.with_borrow_mut(|recording| recording.id(value))
 }
 
-pub(super) fn is_sloped(id: Id) -> bool {
-    RECORDING.with_borrow(|recording| recording.sloped[id.index()])
+pub(super) fn variation(id: Id) -> Variation {
+    RECORDING.with_borrow(|recording| recording.variations[id.index()])
 }
 
 impl Recording {
@@ -108,22 +116,26 @@ impl Recording {
     fn intern(&mut self, inst: Inst) -> Id {
         let Self {
             insts,
-            sloped,
+            variations,
             known,
         } = self;
         let hash = FixedHasher.hash_one(inst);
         if let Some(&id) = known.find(hash, |id| insts[id.index()] == inst) {
             return id;
         }
-        let any_sloped = |args: &[Id]| args.iter().any(|arg| sloped[arg.index()]);
-        let has_slope = match inst.op {
-            Op::Position(_) => true,
-            Op::Floor | Op::Less | Op::Hash => false,
-            Op::Select => any_sloped(&inst.args[1..]),
-            _ => any_sloped(inst.args()),
+        let of = |args: &[Id]| {
+            let each = args.iter().map(|arg| variations[arg.index()]);
+            each.max().unwrap_or(Variation::Uniform)
+        };
+        let stepped = of(inst.args()).min(Variation::Stepped);
+        let variation = match inst.op {
+            Op::Position(_) => Variation::Sloped,
+            Op::Floor | Op::Less | Op::Hash => stepped,
+            Op::Select => of(&inst.args[1..]).max(stepped),
+            _ => of(inst.args()),
         };
         let id = Id(insts.len() as u32);
-        sloped.push(has_slope);
+        variations.push(variation);
         insts.push(inst);
         known.insert_unique(hash, id, |id| FixedHasher.hash_one(insts[id.index()]));
         id

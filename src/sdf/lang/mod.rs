@@ -32,6 +32,7 @@ use self::{
     graph::{Edge, Graph},
     syntax::Span,
 };
+pub(crate) use self::{maths::seeded_hash, resolve::is_builtin};
 use super::{Compiled, Parameter, ParameterValue, ops::Operators, wgsl};
 
 /// Compiles source that uses no libraries, with the built-in operators.

@@ -9,9 +9,9 @@ pub enum Kind {
     /// A number.
     Number,
     /// A vector of two components.
-    Vec2,
+    Vector2,
     /// A vector of three components.
-    Vec3,
+    Vector3,
     /// A vector with as many components as the operator's shape has dimensions.
     Point,
     /// A number or either vector.
@@ -21,7 +21,7 @@ pub enum Kind {
     /// One of a few strings.
     Choice,
     /// The path of an image.
-    Image,
+    ImagePath,
     /// A shape of either kind. All such inputs of one operator, and its result, are alike.
     Shape,
     /// A 3D shape.
@@ -98,7 +98,7 @@ impl Input {
         self
     }
 
-    /// Says that it is evaluated once for each combination of these counts.
+    /// Says that it is evaluated once for each combination of these counts and lists' items.
     pub const fn times(mut self, counts: &'static str) -> Self {
         self.times = counts;
         self

@@ -1,23 +1,28 @@
-//! The operator library, and the means to add to it.
+//! The operator library, and the means to add to it: see [`operators!`].
 
-mod booleans;
-mod conversions;
+pub(super) mod booleans;
+pub(super) mod colors;
+pub(super) mod copies;
+pub(super) mod fractals;
+pub(super) mod noises;
+pub(super) mod patterns;
+pub(super) mod conversions;
 mod define;
-mod fields;
-mod flats;
+pub(super) mod fields;
+pub(super) mod flats;
 mod geometry;
 mod macros;
-mod materials;
-mod repeats;
+pub(super) mod materials;
+pub(super) mod repeats;
 mod signs;
-mod solids;
-mod transforms;
+pub(super) mod solids;
+pub(super) mod transforms;
 mod types;
-mod warps;
+pub(super) mod warps;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::signs::SIGNS;
+pub(crate) use self::signs::{MINUS, PLUS, SELECT};
 pub use self::{define::*, types::*};
 pub use super::{
     ir::{FAR, Num, Surface, V2, V3, v2, v3},
@@ -29,13 +34,18 @@ pub use crate::operators;
 pub static FAMILIES: &[(&str, &[Operator])] = &[
     ("3D shapes", solids::SOLIDS),
     ("2D shapes", flats::FLATS),
+    ("Fractals", fractals::FRACTALS),
     ("Between 2D, 3D and fields", conversions::CONVERSIONS),
     ("Booleans and blends", booleans::BOOLEANS),
     ("Transforms", transforms::TRANSFORMS),
     ("Warps", warps::WARPS),
     ("Mirrors and repeats", repeats::REPEATS),
+    ("Copies", copies::COPIES),
     ("Fields", fields::FIELDS),
-    ("Materials", materials::MATERIALS),
+    ("Noise", noises::NOISES),
+    ("Patterns", patterns::PATTERNS),
+    ("Colours", colors::COLORS),
+    ("Materials and variables", materials::MATERIALS),
 ];
 
 /// The operators that source may call. The default has the built-in ones.

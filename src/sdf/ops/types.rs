@@ -91,6 +91,8 @@ pub trait InputType {
     const LIST: bool = false;
     /// What the definition gets.
     type Value;
+    /// The type without any [`Lazy`], which is what the builder goes by.
+    type Plain;
 
     /// Fetches the input at `index`.
     fn read(cx: &mut Context, index: usize) -> Self::Value;
@@ -120,6 +122,7 @@ macro_rules! input_types {
         impl InputType for $name {
             const KIND: Kind = Kind::$name;
             type Value = $value;
+            type Plain = Self;
 
             fn read($cx: &mut Context, $index: usize) -> $value {
                 $read
@@ -136,9 +139,9 @@ input_types! {
     /// A number, evaluated before the definition runs.
     Number: Num = |cx, index| evaluated::<Self>(cx, index);
     /// A vector of two components.
-    Vec2: V2 = |cx, index| evaluated::<Self>(cx, index);
+    Vector2: V2 = |cx, index| evaluated::<Self>(cx, index);
     /// A vector of three components.
-    Vec3: V3 = |cx, index| evaluated::<Self>(cx, index);
+    Vector3: V3 = |cx, index| evaluated::<Self>(cx, index);
     /// A vector with the dimensions of the operator's shape. In 2D, its `z` is 0.
     Point: V3 = |cx, index| evaluated::<Self>(cx, index);
     /// A number or a vector of either width.
@@ -148,7 +151,7 @@ input_types! {
     /// One of the strings that the input's `of` option lists.
     Choice: &'static str = |cx, index| cx.choice(index);
     /// The path of an image.
-    Image: Picture = |cx, index| cx.picture(index);
+    ImagePath: Picture = |cx, index| cx.picture(index);
     /// A shape of either kind.
     Shape: Later<Body> = |cx, index| cx.later(index);
     /// A 3D shape.
@@ -169,8 +172,8 @@ macro_rules! numeric_types {
 
 numeric_types! {
     Number = |value| value.lane(0);
-    Vec2 = |value| value.padded().xy();
-    Vec3 = |value| value.padded();
+    Vector2 = |value| value.padded().xy();
+    Vector3 = |value| value.padded();
     Point = |value| value.padded();
     Any = |value| value;
 }
@@ -189,8 +192,8 @@ macro_rules! output_types {
 
 output_types! {
     Number: Num => Value;
-    Vec2: V2 => Value;
-    Vec3: V3 => Value;
+    Vector2: V2 => Value;
+    Vector3: V3 => Value;
     Shape: Body => Shape;
     Solid: Body => Shape;
     Flat: Body => Shape;
@@ -204,6 +207,7 @@ pub struct Lazy<T>(PhantomData<T>);
 impl<T: Numeric> InputType for Lazy<T> {
     const KIND: Kind = T::KIND;
     type Value = Later<T>;
+    type Plain = T;
 
     fn read(cx: &mut Context, index: usize) -> Later<T> {
         cx.later(index)
@@ -218,6 +222,7 @@ impl<T: InputType> InputType for Maybe<T> {
     const KIND: Kind = T::KIND;
     const LIST: bool = T::LIST;
     type Value = Option<T::Value>;
+    type Plain = Maybe<T::Plain>;
 
     fn read(cx: &mut Context, index: usize) -> Self::Value {
         cx.is_given(index).then(|| T::read(cx, index))
@@ -232,6 +237,7 @@ impl<T: Numeric> InputType for List<T> {
     const KIND: Kind = T::KIND;
     const LIST: bool = true;
     type Value = Vec<T::Value>;
+    type Plain = Self;
 
     fn read(cx: &mut Context, index: usize) -> Self::Value {
         let items = cx.items::<T>(index).into_iter();
@@ -247,6 +253,7 @@ impl InputType for Shapes {
     const KIND: Kind = Kind::Shape;
     const LIST: bool = true;
     type Value = Vec<Later<Body>>;
+    type Plain = List<Shape>;
 
     fn read(cx: &mut Context, index: usize) -> Self::Value {
         cx.items(index)

@@ -60,6 +60,7 @@ pub(crate) fn narrowed(
         part: moved(program.part),
         flat: program.flat,
         steady: Vec::new(),
+        turns: Vec::new(),
         names: Vec::new(),
     };
     Ok(program.optimised())

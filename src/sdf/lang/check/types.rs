@@ -145,8 +145,8 @@ impl Checker<'_> {
             self.graph.node(provider).shape,
         );
         match variable.kind {
-            Kind::Vec2 => Type::Numeric(2),
-            Kind::Vec3 => Type::Numeric(3),
+            Kind::Vector2 => Type::Numeric(2),
+            Kind::Vector3 => Type::Numeric(3),
             Kind::Point => point(space),
             Kind::Any => {
                 let mut inputs = operator.inputs.iter().zip(self.graph.edges(provider));
@@ -189,7 +189,7 @@ impl Checker<'_> {
         let mut result = NUMBER;
         for (index, &edge) in edges.iter().enumerate() {
             let kind = match function.rule {
-                Rule::Cross => Kind::Vec3,
+                Rule::Cross => Kind::Vector3,
                 Rule::Hash if index > 0 => Kind::Number,
                 _ => Kind::Any,
             };
@@ -236,8 +236,8 @@ impl Checker<'_> {
         }
         match operator.output {
             Kind::Shape | Kind::Solid | Kind::Flat => shape.map_or(Type::Unknown, Type::Shape),
-            Kind::Vec2 => Type::Numeric(2),
-            Kind::Vec3 => Type::Numeric(3),
+            Kind::Vector2 => Type::Numeric(2),
+            Kind::Vector3 => Type::Numeric(3),
             _ => NUMBER,
         }
     }
@@ -299,11 +299,11 @@ impl Checker<'_> {
         let found = self.of(edge.node, space);
         let wanted = match kind {
             Kind::Number | Kind::Count => NUMBER,
-            Kind::Vec2 => Type::Numeric(2),
-            Kind::Vec3 => Type::Numeric(3),
+            Kind::Vector2 => Type::Numeric(2),
+            Kind::Vector3 => Type::Numeric(3),
             Kind::Point => point(own),
             Kind::Any => Type::Unknown,
-            Kind::Choice | Kind::Image => Type::Text,
+            Kind::Choice | Kind::ImagePath => Type::Text,
             Kind::Shape => own.map_or(Type::Unknown, Type::Shape),
             Kind::Solid => Type::Shape(Space::Solid),
             Kind::Flat => Type::Shape(Space::Flat),

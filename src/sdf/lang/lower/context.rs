@@ -10,7 +10,7 @@ use super::{
     variables::Earlier,
 };
 use crate::sdf::{
-    ir::{Num, Op, Surface, V2, V3},
+    ir::{Num, Op, Surface, Turn, V2, V3, Variation},
     lang::graph::{Edge, NodeId, NodeKind, Space},
     ops::{Input, Kind, Numeric, Operator, Outcome, Value},
 };
@@ -87,17 +87,18 @@ pub struct Context<'a, 'g> {
     first_leaf: u32,
     /// The inputs so far that hold providers, by index.
     earlier: Vec<(usize, Earlier)>,
-    is_steady: bool,
+    /// The most that anything varies which the promise of a steady slope needs to be uniform.
+    strays: Variation,
 }
 
 impl<'a, 'g> Context<'a, 'g> {
-    /// Evaluates an operator, and says whether the result is steady.
+    /// Evaluates an operator, and says how far the result strays from a true distance.
     pub(super) fn run(
         lowerer: &'a mut Lowerer<'g>,
         node: NodeId,
         operator: &'static Operator,
         frame: &'a Frame,
-    ) -> (Outcome, bool) {
+    ) -> (Outcome, Variation) {
         let mut context = Self {
             p: frame.p,
             first_leaf: lowerer.skins.leaves(),
@@ -106,10 +107,10 @@ impl<'a, 'g> Context<'a, 'g> {
             node,
             operator,
             earlier: Vec::new(),
-            is_steady: operator.steady,
+            strays: if operator.steady { Variation::Uniform } else { Variation::Sloped },
         };
         let outcome = (operator.build)(&mut context);
-        (outcome, context.is_steady)
+        (outcome, context.strays)
     }
 
     fn edges(&self) -> &'g [Edge] {
@@ -206,17 +207,18 @@ impl<'a, 'g> Context<'a, 'g> {
         let value = self.evaluate(field.input, |lowerer| {
             (lowerer.value(field.node, frame), None)
         });
-        if self.is_steady && !self.input(field.input).at_hit {
-            self.is_steady = !(0..3).any(|lane| value.lane(lane).is_sloped());
+        if !self.input(field.input).at_hit {
+            let lanes = value.padded().to_array().map(Num::variation);
+            self.strays = lanes.into_iter().fold(self.strays, Variation::max);
         }
         T::convert(value.widened(self.width(T::KIND, value)))
     }
 
     fn width(&self, kind: Kind, value: Value) -> u8 {
         match kind {
-            Kind::Vec2 => 2,
+            Kind::Vector2 => 2,
             Kind::Point if self.is_flat() => 2,
-            Kind::Vec3 | Kind::Point => 3,
+            Kind::Vector3 | Kind::Point => 3,
             _ => value.width(),
         }
     }
@@ -232,6 +234,24 @@ impl<'a, 'g> Context<'a, 'g> {
     /// Evaluates a shape input at another position. A 2D shape ignores `z`.
     pub fn shape_at(&mut self, shape: Later<Body>, position: impl Into<V3>) -> Body {
         self.shape_in(shape, &Frame::new(position.into(), self.space_of(shape)))
+    }
+
+    /// Evaluates a shape input at a position whose coordinates on `axes` make a vector of at least
+    /// `length`. Saying so lets a shape have bounds though it is turned by an angle that varies.
+    pub fn shape_turned(&mut self, shape: Later<Body>, position: V3, axes: [bool; 3], length: Num) -> Body {
+        let body = self.shape_at(shape, position);
+        self.lowerer.turns.push(Turn {
+            value: body.distance.id(),
+            point: position.to_array().map(Num::id),
+            axes,
+            length: length.id(),
+        });
+        body
+    }
+
+    /// Says that the result may jump, as a repeat's does between cells, though it is steady.
+    pub fn has_seams(&mut self) {
+        self.strays = self.strays.max(Variation::Stepped);
     }
 
     /// Evaluates a shape input at `rows * p + offset`. Constant maps that follow one another are
@@ -270,11 +290,11 @@ impl<'a, 'g> Context<'a, 'g> {
     }
 
     fn shape_in(&mut self, shape: Later<Body>, frame: &Frame) -> Body {
-        let (body, is_steady) = self.evaluate(shape.input, |lowerer| {
-            let (body, is_steady) = lowerer.shape(shape.node, frame);
-            ((body, is_steady), body.skin)
+        let (body, strays) = self.evaluate(shape.input, |lowerer| {
+            let (body, strays) = lowerer.shape(shape.node, frame);
+            ((body, strays), body.skin)
         });
-        self.is_steady &= is_steady;
+        self.strays = self.strays.max(strays);
         body
     }
 

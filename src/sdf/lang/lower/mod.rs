@@ -16,7 +16,7 @@ use super::{
     syntax::Symbol,
 };
 use crate::sdf::{
-    ir::{Axis, Id, Num, Op, Program, Steady, V3, instruction_count, record},
+    ir::{Axis, Id, Num, Op, Program, Steady, Turn, V3, Variation, instruction_count, record},
     ops::{Operator, Outcome, Value},
     with_stack,
 };
@@ -51,6 +51,7 @@ struct Lowerer<'a> {
     variables: Variables,
     skins: Skins,
     steady: Vec<Steady>,
+    turns: Vec<Turn>,
     names: HashMap<Id, String>,
     failure: Option<Problem>,
 }
@@ -90,6 +91,7 @@ pub(super) fn lower(
         part,
         flat: space == Space::Flat,
         steady: lowerer.steady,
+        turns: lowerer.turns,
         names: lowerer.names.into_iter().collect(),
     };
     Ok((program, lowerer.skins.into_parts()))
@@ -107,6 +109,7 @@ impl<'a> Lowerer<'a> {
             variables,
             skins: Skins::default(),
             steady: Vec::new(),
+            turns: Vec::new(),
             names: HashMap::default(),
             failure: None,
         }
@@ -126,28 +129,29 @@ impl<'a> Lowerer<'a> {
         self.failure.is_some()
     }
 
-    /// A shape, and whether it is steady in the frame's position.
-    fn shape(&mut self, id: NodeId, frame: &Frame) -> (Body, bool) {
+    /// A shape, and how far it strays from a true distance in the frame's position.
+    fn shape(&mut self, id: NodeId, frame: &Frame) -> (Body, Variation) {
         let called = self
             .graph
             .operator(id)
             .and_then(|op| self.call(id, op, frame));
-        let (mut body, steady) = match called {
-            Some((Outcome::Shape(body), steady)) => (body, steady),
-            _ => (Num::ZERO.into(), false),
+        let (mut body, strays) = match called {
+            Some((Outcome::Shape(body), strays)) => (body, strays),
+            _ => (Num::ZERO.into(), Variation::Sloped),
         };
         let name = self.graph.node(id).name;
         body.skin = Some(self.skins.named(body.skin, name));
         if let Some(name) = name {
             self.name(body.distance.into(), self.graph.symbols.brief(name), "");
         }
-        if steady && body.distance.constant().is_none() {
+        if strays < Variation::Sloped && body.distance.constant().is_none() {
             self.steady.push(Steady {
                 value: body.distance.id(),
                 point: frame.p.to_array().map(Num::id),
+seamless: strays == Variation::Uniform,
             });
         }
-        (body, steady)
+        (body, strays)
     }
 
     fn call(
@@ -155,7 +159,7 @@ impl<'a> Lowerer<'a> {
         id: NodeId,
         operator: &'static Operator,
         frame: &Frame,
-    ) -> Option<(Outcome, bool)> {
+    ) -> Option<(Outcome, Variation)> {
         if self.has_failed(id) {
             return None;
         }

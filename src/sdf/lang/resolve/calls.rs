@@ -121,16 +121,15 @@ impl Resolver<'_, '_> {
     /// A sign or a maths function, or what it stands for when it is given shapes.
     #[inline(never)]
     pub(super) fn maths(&mut self, name: &str, edges: &[Edge], span: Span) -> NodeId {
-        let [plus, minus, select] = [0, 1, 2].map(|index| &ops::SIGNS[index]);
         match (name, edges) {
             ("+", &[shape, by]) | ("+", &[by, shape]) if self.is_shape(shape) => {
-                return self.add_operator(plus, &[shape, by], span);
+                return self.add_operator(&ops::PLUS, &[shape, by], span);
             }
             ("-", &[shape, by]) if self.is_shape(shape) => {
-                return self.add_operator(minus, &[shape, by], span);
+                return self.add_operator(&ops::MINUS, &[shape, by], span);
             }
             ("select", &[no, _, _]) if self.is_shape(no) => {
-                return self.add_operator(select, edges, span);
+                return self.add_operator(&ops::SELECT, edges, span);
             }
             _ => {}
         }
@@ -285,7 +284,7 @@ impl Resolver<'_, '_> {
                     let message = format!("`{}` has no `{}` in 2D", operator.name, input.name);
                     self.report(Problem::new(edge.span, message))
                 }
-                (Some(edge), _) if input.kind == Kind::Image => self.image(edge, scope),
+                (Some(edge), _) if input.kind == Kind::ImagePath => self.image(edge, scope),
                 (Some(edge), _) => edge.node,
                 (None, _) if skips(input) => NodeId::ABSENT,
                 (None, Some(default)) => self.default(default),

@@ -426,6 +426,11 @@ impl Resolver<'_, '_> {
     }
 }
 
+/// Whether a name means something without being defined.
+pub(crate) fn is_builtin(name: &str) -> bool {
+    builtin(name).is_some()
+}
+
 fn builtin(name: &str) -> Option<NodeKind> {
     let builtin = Builtin::ALL.iter().find(|(known, _)| *known == name);
     let constant = || CONSTANTS.iter().find(|(known, _)| *known == name);

@@ -2,24 +2,25 @@
 //!
 //! Booleans are taken apart, and each remaining piece is searched with interval arithmetic.
 
-use std::collections::BinaryHeap;
+mod search;
 
 use bevy::math::{
-    FloatOrd, Vec3A,
+    Vec3A,
     bounding::{Aabb3d, BoundingVolume},
 };
 
-use super::{Evaluator, Id, Op, Program, Span, Uniforms};
+use self::search::search;
+use super::{Axis, Bits, Evaluator, Id, Inst, Op, Program, Span, Turn, Uniforms};
 use crate::sdf::with_stack;
 
 /// How far from the origin the search starts.
 const REACH: f32 = 1e7;
 /// A side that is further out than this counts as unbounded.
 const UNBOUNDED: f32 = 1e6;
-/// How many boxes the search for one side of one piece may split.
-const SPLITS: usize = 256;
 /// An intersection of up to this many booleans is searched whole, which bounds planes that cross.
 const SMALL: u32 = 16;
+/// How many turns inside one another are made use of.
+const NESTED_TURNS: u32 = 4;
 
 const EVERYWHERE: Aabb3d = Aabb3d {
     min: Vec3A::splat(-REACH),
@@ -39,24 +40,42 @@ impl Program {
 
     /// As [`bounds`](Self::bounds), for all the uniforms in a span.
     pub(crate) fn bounds_within(&self, uniforms: Span, parts: Parts) -> Option<Aabb3d> {
-        let mut everywhere = Evaluator::within(self, uniforms);
-        everywhere.interval(EVERYWHERE);
-        let whole = Piece {
-            value: self.distance,
-            negated: false,
-            level: 0.0,
-        };
-        let tree = Tree::new(self, uniforms, everywhere);
-        let found = tree.cover(whole, NOWHERE, parts);
+        let found = self.bounds_at_level(0.0, uniforms, parts, NESTED_TURNS);
         let open = |side: Vec3A, sign: f32| {
             let far = (side * sign).cmpgt(Vec3A::splat(UNBOUNDED));
             Vec3A::select(far, Vec3A::INFINITY * sign, side)
         };
-        found.min.cmple(found.max).all().then(|| Aabb3d {
+        (!is_empty(found)).then(|| Aabb3d {
             min: open(found.min, -1.0),
             max: open(found.max, 1.0),
         })
     }
+
+    fn bounds_at_level(&self, level: f32, uniforms: Span, parts: Parts, turns_left: u32) -> Aabb3d {
+        let whole = Piece {
+            value: self.distance,
+            negated: false,
+            level,
+            domain: EVERYWHERE,
+        };
+        Tree::new(self, uniforms, turns_left).cover(whole, NOWHERE, parts)
+    }
+
+    fn append<const N: usize>(&mut self, op: Op, args: [Id; N]) -> Id {
+        self.insts.push(Inst::new(op, args));
+        Id(self.insts.len() as u32 - 1)
+    }
+
+    /// Appends how far `value` is outside a range.
+    fn append_excess(&mut self, value: Id, low: f32, high: f32) -> Id {
+        let [low, high] = [low, high].map(|end| self.append(Op::Const(Bits::new(end)), []));
+        let sides = [[low, value], [value, high]].map(|args| self.append(Op::Sub, args));
+        self.append(Op::Max, sides)
+    }
+}
+
+fn is_empty(region: Aabb3d) -> bool {
+    region.min.cmpgt(region.max).any()
 }
 
 /// Which of the pieces that a shape is a union of count towards its bounds.
@@ -66,18 +85,20 @@ pub(crate) enum Parts {
     Bounded,
 }
 
-/// The points where a value, or its negation, is at most `level`.
+/// The points of `domain` where a value, or its negation, is at most `level`.
 #[derive(Clone, Copy)]
 struct Piece {
     value: Id,
     negated: bool,
     level: f32,
+    domain: Aabb3d,
 }
 
 /// The booleans at the top of a program.
 struct Tree<'a> {
     program: &'a Program,
     uniforms: Span<'a>,
+    turns_left: u32,
     /// Has the range of every value over all space.
     everywhere: Evaluator<'a>,
     /// How many booleans are below each value.
@@ -87,7 +108,9 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn new(program: &'a Program, uniforms: Span<'a>, everywhere: Evaluator<'a>) -> Self {
+    fn new(program: &'a Program, uniforms: Span<'a>, turns_left: u32) -> Self {
+        let mut everywhere = Evaluator::within(program, uniforms);
+        everywhere.interval(EVERYWHERE);
         let mut booleans = vec![0_u32; program.insts.len()];
         let mut dips = vec![0.0_f32; program.insts.len()];
         for (index, inst) in program.insts.iter().enumerate() {
@@ -107,6 +130,7 @@ impl<'a> Tree<'a> {
         Self {
             program,
             uniforms,
+            turns_left,
             everywhere,
             booleans,
             dips,
@@ -123,21 +147,20 @@ impl<'a> Tree<'a> {
             let piece = pieces[index];
             let inst = self.program[piece.value];
             if inst.op == Op::Union && self.booleans[piece.value.index()] > SMALL {
-                let side =
-                    |value| with_stack(|| self.cover(Piece { value, ..piece }, known, parts));
+                let side = |value| with_stack(|| self.cover(Piece { value, ..piece }, known, parts));
                 let (a, b) = (side(inst.args[0]), side(inst.args[1]));
                 let (min, max) = (a.min.max(b.min), a.max.min(b.max));
-                return known.merge(&Aabb3d { min, max });
+                let both = Aabb3d { min, max };
+                return if is_empty(both) { known } else { both };
             }
-            let program = self.program.extract(piece.value);
+            let mut program = self.program.extract(piece.value);
+            if piece.negated {
+                program.distance = program.append(Op::Neg, [program.distance]);
+            }
             let evaluator = Evaluator::within(&program, self.uniforms);
-            let grown = Search { evaluator, piece }.cover(known);
-            let reach = grown.max.max(-grown.min).max_element();
-            if parts == Parts::Bounded && reach > UNBOUNDED {
-                known
-            } else {
-                grown
-            }
+            let counts = |found: &Aabb3d| parts == Parts::All || found.max.max(-found.min).max_element() <= UNBOUNDED;
+let found = search(evaluator, piece.level, piece.domain, known).filter(counts);
+found.map_or(known, |found| known.merge(&found))
         })
     }
 
@@ -147,6 +170,10 @@ impl<'a> Tree<'a> {
         // The flag says that the level already allows for the blends of this run of unions.
         let mut pending = vec![(whole, false)];
         while let Some((mut piece, allowed)) = pending.pop() {
+            let turns = self.program.turns_of(piece.value);
+            if !turns.is_empty() && !piece.negated && self.turns_left > 0 {
+                piece.domain = self.turned_domain(piece, turns);
+            }
             let inst = self.program[piece.value];
             let [a, b, blend] = inst.args;
             let range = |id| self.everywhere.last_interval(id);
@@ -154,7 +181,9 @@ impl<'a> Tree<'a> {
                 [first, second, _] if first >= second => (a, range(b)),
                 _ => (b, range(a)),
             };
+            let may_peel = self.booleans[shape.index()] > 0 || !self.program.turns_of(shape).is_empty();
             match inst.op {
+                _ if is_empty(piece.domain) => continue,
                 Op::Union if !piece.negated => {
                     let blends = !allowed && range(blend).hi > 0.0;
                     if blends {
@@ -164,8 +193,17 @@ impl<'a> Tree<'a> {
                     pending.extend(sides);
                     continue;
                 }
+                Op::Union => {
+                    // An intersection lies within each operand, so any turn in one narrows it.
+                    for value in [a, b].into_iter().filter(|_| self.booleans[piece.value.index()] <= SMALL) {
+                        let parts = self.split_unions(Piece { value, ..piece });
+                        piece.domain = parts.iter().fold(NOWHERE, |all, part| all.merge(&part.domain));
+                    }
+                    pieces.push(piece);
+                    continue;
+                }
                 Op::Neg => (piece.value, piece.negated) = (a, !piece.negated),
-                Op::Add if self.booleans[shape.index()] > 0 && other.magnitude() < 1e3 => {
+                Op::Add if may_peel && other.magnitude() < 1e3 => {
                     piece.level -= if piece.negated { -other.hi } else { other.lo };
                     piece.value = shape;
                 }
@@ -182,106 +220,43 @@ impl<'a> Tree<'a> {
         }
         pieces
     }
-}
 
-/// Branch and bound for the sides of one piece.
-struct Search<'a> {
-    evaluator: Evaluator<'a>,
-    piece: Piece,
-}
-
-/// A box, and the range by which the piece's value exceeds its level there.
-#[derive(Clone, Copy)]
-struct Cell {
-    region: Aabb3d,
-    least: f32,
-    most: f32,
-}
-
-impl Search<'_> {
-    fn cover(&mut self, known: Aabb3d) -> Aabb3d {
-        // Each side that is found narrows the search for the others.
-        let mut domain = EVERYWHERE;
-        // A second round helps a side that ran out of splits while the domain was still vast.
-        for _ in 0..2 {
-            for axis in [1, 0, 2] {
-                let mut beyond = domain;
-                beyond.min[axis] = known.max[axis].max(domain.min[axis]);
-                domain.max[axis] = (self.furthest(beyond, axis, 1.0)).unwrap_or(known.max[axis]);
-                let mut beyond = domain;
-                beyond.max[axis] = known.min[axis].min(domain.max[axis]);
-                domain.min[axis] = (self.furthest(beyond, axis, -1.0)).unwrap_or(known.min[axis]);
-                if domain.min[axis] > domain.max[axis] {
-                    return known;
-                }
+    /// Bounds a turned piece in the space that it sees, and finds where that can be turned from.
+    fn turned_domain(&self, piece: Piece, turns: &[Turn]) -> Aabb3d {
+        let Turn { point, axes, length, .. } = turns[0];
+        let nested = self.program.cone(&[piece.value]).into_iter();
+        let nested = nested.flat_map(|id| self.program.turns_of(id)).flat_map(Turn::ids);
+        let mut roots: Vec<Id> = [piece.value].into_iter().chain(point).chain(nested).collect();
+        let mut inner = self.program.extract_all(&mut roots);
+        let outermost = inner.turns.partition_point(|turn| turn.value < roots[0]);
+        inner.turns.remove(outermost);
+        // The turned point becomes the position, and the old position could be anywhere.
+        for inst in &mut inner.insts {
+            if let Op::Position(axis) = inst.op {
+                inst.op = Op::WorldPosition(axis);
             }
         }
-        known.merge(&domain)
-    }
-
-    fn cell(&mut self, region: Aabb3d) -> Cell {
-        let range = self.evaluator.interval(region);
-        let range = if self.piece.negated { -range } else { range };
-        Cell {
-            region,
-            least: range.lo - self.piece.level,
-            most: range.hi - self.piece.level,
-        }
-    }
-
-    /// The furthest coordinate along `sign * axis` that the piece may reach within `region`.
-    fn furthest(&mut self, region: Aabb3d, axis: usize, sign: f32) -> Option<f32> {
-        if region.min[axis] >= region.max[axis] {
-            return None;
-        }
-        let reach = |region: Aabb3d| (region.min[axis] * sign).max(region.max[axis] * sign);
-        let mut cells = Vec::new();
-        // Furthest first, and among equals the newest, which is the smallest.
-        let mut queue = BinaryHeap::new();
-        let mut fresh = vec![self.cell(region)];
-        for splits in 0.. {
-            for cell in fresh.drain(..).filter(|cell| cell.least <= 0.0) {
-                queue.push((FloatOrd(reach(cell.region)), cells.len()));
-                cells.push(cell);
-            }
-            let cell = cells[queue.pop()?.1];
-            match self.split(cell, axis) {
-                Some(halves) if cell.most > 0.0 && splits < SPLITS => fresh.extend(halves),
-                _ => return Some(reach(cell.region) * sign),
+        let mut is_free = [false; 3];
+        for (axis, id) in Axis::ALL.into_iter().zip(&roots[1..]) {
+            is_free[axis as usize] = inner[*id].constant() != Some(0.0);
+            if is_free[axis as usize] {
+                inner.insts[id.index()] = Inst::new(Op::Position(axis), []);
             }
         }
-        None
-    }
+        let seen = inner.bounds_at_level(piece.level, self.uniforms, Parts::All, self.turns_left - 1);
+        if is_empty(seen) {
+            return NOWHERE;
+        }
 
-    /// Halves a cell along whichever axis teaches the most, unless it is small enough already.
-    fn split(&mut self, cell: Cell, sought: usize) -> Option<[Cell; 2]> {
-        let Aabb3d { min, max } = cell.region;
-        let fine = 1e-6 + 1e-4 * min[sought].abs().max(max[sought].abs());
-        let halve = |axis: usize| {
-            let (mut low, mut high) = (cell.region, cell.region);
-            low.max[axis] = middle(min[axis], max[axis]);
-            high.min[axis] = low.max[axis];
-            let halves = [self.cell(low), self.cell(high)];
-            let least = halves[0].least.max(halves[1].least);
-            // Dropping a half is progress, unless the side that is sought stays where it was and
-            // the cell is already a sliver in that direction.
-            let width = max[axis] - min[axis];
-            let score = (
-                least > 0.0,
-                least - cell.least > 0.05 * (max[sought] - min[sought]).min(width).min(1.0),
-                FloatOrd(width),
-            );
-            (score, halves)
-        };
-        (0..3)
-            .filter(|&axis| max[axis] - min[axis] > fine)
-            .map(halve)
-            .max_by_key(|(score, _)| *score)
-            .map(|(_, halves)| halves)
+        let mut roots = [length, point[0], point[1], point[2]];
+        let mut outer = self.program.extract_all(&mut roots);
+        let turned = Vec3A::from([0, 1, 2].map(|axis| f32::from(axes[axis] && is_free[axis])));
+        let radius = (seen.min.abs().max(seen.max.abs()) * turned).length();
+        outer.distance = outer.append_excess(roots[0], -REACH, radius);
+        for axis in (0..3).filter(|&axis| !axes[axis]) {
+            let excess = outer.append_excess(roots[axis + 1], seen.min[axis], seen.max[axis]);
+            outer.distance = outer.append(Op::Max, [outer.distance, excess]);
+        }
+        search(Evaluator::within(&outer, self.uniforms), 0.0, piece.domain, NOWHERE).unwrap_or(NOWHERE)
     }
-}
-
-/// The middle of a range on a scale that is linear near the origin and logarithmic far from it.
-fn middle(low: f32, high: f32) -> f32 {
-    ((low.asinh() + high.asinh()) * 0.5).sinh().clamp(low, high)
 }
