@@ -41,7 +41,13 @@ pub struct SdfPlugin;
 
 impl Plugin for SdfPlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins((SdfAssetPlugin, parameters::build, shape::build, picking::build, trace::build));
+        app.add_plugins((
+            SdfAssetPlugin,
+            parameters::build,
+            shape::build,
+            picking::build,
+            trace::build,
+        ));
     }
 }
 

@@ -20,7 +20,11 @@ impl AsAssetId for SdfShape {
     }
 }
 
-type ShapeOrValuesChanged = Or<(Changed<SdfParameters>, Changed<SdfShape>, AssetChanged<SdfShape>)>;
+type ShapeOrValuesChanged = Or<(
+    Changed<SdfParameters>,
+    Changed<SdfShape>,
+    AssetChanged<SdfShape>,
+)>;
 
 /// Warns once for each shape, however many entities and frames make the same mistake.
 fn report_errors(
@@ -30,10 +34,12 @@ fn report_errors(
 ) {
     reported.retain(|&(shape, _)| shapes.contains(shape));
     for (shape, parameters) in &entities {
-        let errors = shapes.get(shape.id()).map(|sdf| parameters.errors(&sdf.compiled));
+        let errors = shapes
+            .get(shape.id())
+            .map(|sdf| parameters.errors(&sdf.compiled));
         for error in errors.into_iter().flatten() {
             if reported.insert((shape.id(), error.clone())) {
-                match shape.path() {
+                match shape.0.path() {
                     Some(path) => warn!("{path}: {error}"),
                     None => warn!("an SDF shape: {error}"),
                 }

@@ -13,7 +13,7 @@ const SIZE: UVec2 = UVec2::new(80, 64);
 const FOV: f32 = 0.7;
 const NEAR: f32 = 0.05;
 
-static DEVICE: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
+pub static DEVICE: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
     _ = bevy::log::tracing_subscriber::fmt()
         .with_max_level(bevy::log::Level::WARN)
         .try_init();

@@ -1,17 +1,68 @@
 //! Builds a shape from its source files.
 
+use std::sync::PoisonError;
+
 use bevy::{
     asset::{AssetLoader, AssetPath, LoadContext, io::Reader},
     prelude::*,
+    tasks::futures_lite::AsyncReadExt,
 };
 
-use super::Sdf;
-use crate::sdf::{Operators, Sources};
+use super::{Sdf, SharedOperators, beside};
+use crate::sdf::{Compiled, Diagnostics, Sources, limits};
 
-#[derive(TypePath)]
-pub(super) struct SdfSourceLoader {
-    pub operators: Operators,
+/// A library that a build asked for.
+#[derive(Clone, Debug)]
+pub(super) struct Used {
+    pub path: AssetPath<'static>,
+    pub was_read: bool,
 }
+
+/// Source that did not build.
+#[derive(Debug, thiserror::Error)]
+#[error("\n{diagnostics}")]
+pub(super) struct Failure {
+    pub diagnostics: Diagnostics,
+    pub libraries: Vec<Used>,
+}
+
+/// The outcome of a build. Bevy notes which files an asset was made from only if it loads, so for
+/// the processor a failure is an asset too.
+#[derive(Asset, TypePath)]
+pub(super) struct SdfBuild(pub Result<Compiled, Failure>);
+
+async fn build(
+    operators: &SharedOperators,
+    reader: &mut dyn Reader,
+    context: &mut LoadContext<'_>,
+) -> std::io::Result<SdfBuild> {
+    let mut bytes = Vec::new();
+    reader
+        .take(limits::FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .await?;
+    let own = context.path().clone();
+    let parts = own.path().iter().map(|part| part.to_string_lossy());
+    let mut sources = Sources::new(&parts.collect::<Vec<_>>().join("/"), &bytes);
+    let mut libraries = Vec::new();
+    while let Some(path) = sources.wanted() {
+        let path = beside(&own, &path);
+        let bytes = context.read_asset_bytes(&path).await;
+        let was_read = bytes.is_ok();
+        libraries.push(Used { path, was_read });
+        sources.supply(bytes);
+    }
+    let compiled = sources.compile(&operators.0.read().unwrap_or_else(PoisonError::into_inner));
+    Ok(SdfBuild(compiled.map_err(|diagnostics| Failure {
+        diagnostics,
+        libraries,
+    })))
+}
+
+/// Loads a `.sdf` file that has not been processed.
+#[derive(TypePath)]
+#[type_path = "bevy_strata::sdf"]
+pub(super) struct SdfSourceLoader(pub SharedOperators);
 
 impl AssetLoader for SdfSourceLoader {
     type Asset = Sdf;
@@ -24,27 +75,59 @@ impl AssetLoader for SdfSourceLoader {
         _: &(),
         context: &mut LoadContext<'_>,
     ) -> Result<Sdf> {
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes).await?;
-        let own = context.path().clone();
-        let beside = |path: &str| {
-            AssetPath::from_path_buf(path.into()).with_source(own.source().clone_owned())
-        };
-        let mut sources = Sources::new(&own.path().to_string_lossy(), &bytes);
-        while let Some(path) = sources.wanted() {
-            sources.supply(context.read_asset_bytes(beside(&path)).await);
-        }
-        let mut sdf = Sdf::from(sources.compile(&self.operators)?);
-        sdf.textures = sdf
-            .compiled
-            .textures
-            .iter()
-            .map(|path| context.load(beside(path)))
-            .collect();
-        Ok(sdf)
+        let compiled = build(&self.0, reader, context).await?.0?;
+        Ok(Sdf::loading(compiled, context))
     }
 
     fn extensions(&self) -> &[&str] {
         &["sdf"]
+    }
+}
+
+/// Loads a `.sdf` file for the processor.
+#[derive(TypePath)]
+#[type_path = "bevy_strata::sdf"]
+pub(super) struct SdfBuildLoader(pub SharedOperators);
+
+impl AssetLoader for SdfBuildLoader {
+    type Asset = SdfBuild;
+    type Settings = ();
+    type Error = std::io::Error;
+
+    async fn load(
+        &self,
+        reader: &mut dyn Reader,
+        _: &(),
+        context: &mut LoadContext<'_>,
+    ) -> std::io::Result<SdfBuild> {
+        build(&self.0, reader, context).await
+    }
+}
+
+/// Stands for a `.sdflib` file, which can then be watched. The processor would also skip a file
+/// that had no loader, and a build that used it would wait for ever.
+#[derive(Asset, TypePath)]
+pub(super) struct SdfLibrary;
+
+#[derive(TypePath)]
+#[type_path = "bevy_strata::sdf"]
+pub(super) struct SdfLibraryLoader;
+
+impl AssetLoader for SdfLibraryLoader {
+    type Asset = SdfLibrary;
+    type Settings = ();
+    type Error = BevyError;
+
+    async fn load(
+        &self,
+        _: &mut dyn Reader,
+        _: &(),
+        _: &mut LoadContext<'_>,
+    ) -> Result<SdfLibrary> {
+        Ok(SdfLibrary)
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["sdflib"]
     }
 }

@@ -316,7 +316,8 @@ impl Program {
         let steady = self.steady.iter();
         self.insts.iter().enumerate().all(sound)
             && (self.outputs())
-                .chain(steady.flat_map(Steady::ids)).chain(self.turns.iter().flat_map(Turn::ids))
+                .chain(steady.flat_map(Steady::ids))
+                .chain(self.turns.iter().flat_map(Turn::ids))
                 .all(|id| id.index() < self.insts.len())
     }
 }

@@ -5,7 +5,11 @@ use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 use super::{geometry::*, *};
 
 /// Evaluates shapes and joins them from the left.
-fn joined(cx: &mut Context, shapes: Vec<Later<Body>>, join: impl FnMut(&mut Context, Body, Body) -> Body) -> Body {
+fn joined(
+    cx: &mut Context,
+    shapes: Vec<Later<Body>>,
+    join: impl FnMut(&mut Context, Body, Body) -> Body,
+) -> Body {
     fold(cx, shapes, |cx, shape| cx.shape(shape), join)
 }
 
@@ -41,7 +45,9 @@ impl Fillet {
                 let along = ((a - b) * FRAC_1_SQRT_2).abs();
                 let past_last = (along - half + width * 0.5).max(0.0);
                 let across = from_multiple(along + half + width * 0.5, width).max(past_last);
-                a.min(b).min(to_chamfer).min(v2(across, to_chamfer).length() - width * 0.5)
+                a.min(b)
+                    .min(to_chamfer)
+                    .min(v2(across, to_chamfer).length() - width * 0.5)
             }
         }
     }

@@ -5,7 +5,10 @@ use std::f32::consts::TAU;
 use super::{geometry::*, *};
 
 fn linear(srgb: V3) -> V3 {
-    srgb.map(|c| c.greater(0.04045).choose(((c + 0.055) / 1.055).pow(2.4), c / 12.92))
+    srgb.map(|c| {
+        c.greater(0.04045)
+            .choose(((c + 0.055) / 1.055).pow(2.4), c / 12.92)
+    })
 }
 
 operators! {

@@ -5,7 +5,12 @@ use std::f32::consts::TAU;
 use super::{geometry::*, *};
 
 /// The union of `count` copies, each with its variables and made by `place`.
-fn copies(cx: &mut Context, count: u32, smooth: Num, mut place: impl FnMut(&mut Context, u32) -> Body) -> Body {
+fn copies(
+    cx: &mut Context,
+    count: u32,
+    smooth: Num,
+    mut place: impl FnMut(&mut Context, u32) -> Body,
+) -> Body {
     let copy = |cx: &mut Context, index: u32| {
         cx.provide("index", index as f32);
         cx.provide("normindex", normalised(index as f32, count));

@@ -22,7 +22,12 @@ fn perforated(
 
 /// Estimates the distance to the points that `iterate` never takes further than `reach` from the
 /// origin. It gives the next point and the next rate of stretching.
-fn escape_time(p: V3, iterations: u32, reach: Num, mut iterate: impl FnMut(u32, V3, Num) -> (V3, Num)) -> Num {
+fn escape_time(
+    p: V3,
+    iterations: u32,
+    reach: Num,
+    mut iterate: impl FnMut(u32, V3, Num) -> (V3, Num),
+) -> Num {
     // Points that have escaped stay as they are, and so does a far start, so nothing overflows.
     let (mut z, mut stretch) = (p, Num::ONE);
     for step in 0..iterations {

@@ -40,7 +40,11 @@ pub(super) fn unrotation(axis: V3, turn: V2) -> [V3; 3] {
 
 /// The rows of the matrix that undoes turns about X, then Y, then Z. In 2D only the last counts.
 pub(super) fn euler_unrotation(cx: &Context, degrees: V3) -> [V3; 3] {
-    let degrees = if cx.is_flat() { v3(0.0, 0.0, degrees.z) } else { degrees };
+    let degrees = if cx.is_flat() {
+        v3(0.0, 0.0, degrees.z)
+    } else {
+        degrees
+    };
     let turns = identity().into_iter().zip(degrees.to_array());
     turns.fold(identity(), |rows, (axis, degrees)| {
         let forward = unrotation(axis, turn(-degrees));
@@ -103,8 +107,13 @@ pub(super) fn polygon_distance(p: V2, corners: &[V2]) -> Num {
 /// The signed distance to a polygon that is mirrored in the Y axis, given the corners of its right
 /// half, from the axis round to the axis.
 pub(super) fn mirrored_distance(p: V2, corners: &[V2]) -> Num {
-    let corners: Vec<_> = corners.iter().map(|corner| v2(corner.x.abs(), corner.y)).collect();
-    outline_distance(v2(p.x.abs(), p.y), &corners, |low, corner| low.min(v2(-corner.x, corner.y)))
+    let corners: Vec<_> = corners
+        .iter()
+        .map(|corner| v2(corner.x.abs(), corner.y))
+        .collect();
+    outline_distance(v2(p.x.abs(), p.y), &corners, |low, corner| {
+        low.min(v2(-corner.x, corner.y))
+    })
 }
 
 /// `lower` extends the lower corner of the shape's box to a corner of the shape.
@@ -185,7 +194,10 @@ pub(super) fn path_distance(cx: &mut Context, points: &[V3]) -> Num {
         let distance = cx.p.to_segment(from, to);
         let along = (cx.p.along_segment(from, to) + index as f32) * share;
         nearest = Some(nearest.map_or((distance, along), |(best, best_along)| {
-            (best.min(distance), distance.less(best).choose(along, best_along))
+            (
+                best.min(distance),
+                distance.less(best).choose(along, best_along),
+            )
         }));
     }
     let (distance, along) = nearest.unwrap_or((FAR.into(), Num::ZERO));
@@ -196,7 +208,9 @@ pub(super) fn path_distance(cx: &mut Context, points: &[V3]) -> Num {
 /// The ends of `segments` equal steps along a quadratic Bézier curve.
 pub(super) fn bezier_points([from, control, to]: [V3; 3], segments: u32) -> Vec<V3> {
     let at = |t: Num| from.mix(control, t).mix(control.mix(to, t), t);
-    (0..=segments).map(|step| at(normalised(step as f32, segments + 1))).collect()
+    (0..=segments)
+        .map(|step| at(normalised(step as f32, segments + 1)))
+        .collect()
 }
 
 /// The signed distance to a tetrahedron with a corner towards `(1, 1, 1)`, or less near its edges.
@@ -208,7 +222,10 @@ pub(super) fn tetrahedron_distance(p: V3, radius: Num) -> Num {
 /// The signed distance to a trapezoid that is symmetrical about Y, given its half widths.
 pub(super) fn frustum(p: V2, radius: Num, top_radius: Num, height: Num) -> Num {
     let y = height * 0.5;
-    mirrored_distance(p, &[v2(0.0, -y), v2(radius, -y), v2(top_radius, y), v2(0.0, y)])
+    mirrored_distance(
+        p,
+        &[v2(0.0, -y), v2(radius, -y), v2(top_radius, y), v2(0.0, y)],
+    )
 }
 
 /// On a honeycomb whose cells are 1 apart along X: two whole numbers for the cell that holds `p`,
@@ -218,7 +235,10 @@ pub(super) fn honeycomb(p: V2) -> (V2, V2) {
     let spacing = v2(1.0, 3_f32.sqrt());
     let [(a, to_a), (b, to_b)] = [0.0, 0.5].map(|shift| {
         let centre = (p / spacing - shift).map(Num::nearest) + shift;
-        (centre * 2.0, (p - centre * spacing).max(-spacing).min(spacing))
+        (
+            centre * 2.0,
+            (p - centre * spacing).max(-spacing).min(spacing),
+        )
     });
     let b_wins = to_b.length().less(to_a.length());
     (a.unless(b_wins, b), to_a.unless(b_wins, to_b))

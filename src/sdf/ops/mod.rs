@@ -2,17 +2,17 @@
 
 pub(super) mod booleans;
 pub(super) mod colors;
-pub(super) mod copies;
-pub(super) mod fractals;
-pub(super) mod noises;
-pub(super) mod patterns;
 pub(super) mod conversions;
+pub(super) mod copies;
 mod define;
 pub(super) mod fields;
 pub(super) mod flats;
+pub(super) mod fractals;
 mod geometry;
 mod macros;
 pub(super) mod materials;
+pub(super) mod noises;
+pub(super) mod patterns;
 pub(super) mod repeats;
 mod signs;
 pub(super) mod solids;

@@ -20,12 +20,18 @@ fn lattice(p: V3, at_corner: impl Fn(V3, V3) -> Num) -> Num {
         _ => side(0.0).mix(side(1.0), weight),
     };
     blend(weights.z, &|z| {
-        blend(weights.y, &|y| blend(weights.x, &|x| at_corner(cell + [x, y, z], inside - [x, y, z])))
+        blend(weights.y, &|y| {
+            blend(weights.x, &|x| {
+                at_corner(cell + [x, y, z], inside - [x, y, z])
+            })
+        })
     })
 }
 
 fn gradient_noise(p: V3, seed: Num) -> Num {
-    let value = lattice(p, |corner, offset| (three_hashes(corner, seed) - 0.5).dot(offset));
+    let value = lattice(p, |corner, offset| {
+        (three_hashes(corner, seed) - 0.5).dot(offset)
+    });
     (value * 3.0).clamp(-1.0, 1.0)
 }
 

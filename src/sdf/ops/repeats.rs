@@ -29,13 +29,22 @@ fn round_plane(cx: &Context) -> V2 {
 
 /// `p`, with its coordinates in the [`round_plane`] replaced.
 fn with_round_plane(cx: &Context, q: V2) -> V3 {
-    if cx.is_flat() { q.into() } else { v3(q.x, cx.p.y, q.y) }
+    if cx.is_flat() {
+        q.into()
+    } else {
+        v3(q.x, cx.p.y, q.y)
+    }
 }
 
 /// Evaluates a shape at a point that has gone round, and no nearer to the axis.
 fn shape_round(cx: &mut Context, shape: Later<Body>, q: V2) -> Body {
     let axes = [true, cx.is_flat(), !cx.is_flat()];
-    cx.shape_turned(shape, with_round_plane(cx, q), axes, round_plane(cx).length())
+    cx.shape_turned(
+        shape,
+        with_round_plane(cx, q),
+        axes,
+        round_plane(cx).length(),
+    )
 }
 
 operators! {

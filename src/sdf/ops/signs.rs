@@ -5,7 +5,11 @@ use super::*;
 const SHAPE: Input = Input::new::<Shape>("shape", None);
 const AMOUNT: Input = Input::new::<Number>("amount", None);
 
-const fn sign(name: &'static str, inputs: &'static [Input], build: fn(&mut Context) -> Outcome) -> Operator {
+const fn sign(
+    name: &'static str,
+    inputs: &'static [Input],
+    build: fn(&mut Context) -> Outcome,
+) -> Operator {
     Operator {
         name,
         doc: "",
@@ -31,7 +35,11 @@ pub(crate) static PLUS: Operator = sign("+", &[SHAPE, AMOUNT], |cx| displaced(cx
 pub(crate) static MINUS: Operator = sign("-", &[SHAPE, AMOUNT], |cx| displaced(cx, -1.0));
 pub(crate) static SELECT: Operator = sign(
     "select",
-    &[SHAPE, Input::new::<Shape>("other", None), Input::new::<Number>("condition", None)],
+    &[
+        SHAPE,
+        Input::new::<Shape>("other", None),
+        Input::new::<Number>("condition", None),
+    ],
     |cx| {
         let (no, yes, condition) = (shape(cx, 0), shape(cx, 1), Number::read(cx, 2));
         Outcome::Shape(cx.choose(condition, yes, no))

@@ -9,7 +9,9 @@ use super::{geometry::*, *};
 fn icosahedral(p: V3, radius: Num, normals: &[[f32; 3]]) -> Num {
     // The ratio of the inner radius to the outer is the same for both such solids.
     const INNER: f32 = 0.794_654_5;
-    let rotations = normals.iter().flat_map(|&[x, y, z]| [[x, y, z], [y, z, x], [z, x, y]]);
+    let rotations = normals
+        .iter()
+        .flat_map(|&[x, y, z]| [[x, y, z], [y, z, x], [z, x, y]]);
     rotations.fold(p.length() - radius, |distance, normal| {
         distance.max(p.abs().dot(V3::from(normal).normalize()) - radius * INNER)
     })

@@ -7,7 +7,12 @@ use super::{geometry::*, *};
 /// Evaluates a shape that has been turned about Y by an angle that varies.
 fn turned_about_y(cx: &mut Context, shape: Later<Body>, radians: Num) -> Body {
     let turned = cx.p.xz().turned(V2::from_angle(radians));
-    cx.shape_turned(shape, v3(turned.x, cx.p.y, turned.y), [true, false, true], cx.p.xz().length())
+    cx.shape_turned(
+        shape,
+        v3(turned.x, cx.p.y, turned.y),
+        [true, false, true],
+        cx.p.xz().length(),
+    )
 }
 
 operators! {

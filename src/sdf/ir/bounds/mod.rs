@@ -147,7 +147,8 @@ impl<'a> Tree<'a> {
             let piece = pieces[index];
             let inst = self.program[piece.value];
             if inst.op == Op::Union && self.booleans[piece.value.index()] > SMALL {
-                let side = |value| with_stack(|| self.cover(Piece { value, ..piece }, known, parts));
+                let side =
+                    |value| with_stack(|| self.cover(Piece { value, ..piece }, known, parts));
                 let (a, b) = (side(inst.args[0]), side(inst.args[1]));
                 let (min, max) = (a.min.max(b.min), a.max.min(b.max));
                 let both = Aabb3d { min, max };
@@ -158,9 +159,11 @@ impl<'a> Tree<'a> {
                 program.distance = program.append(Op::Neg, [program.distance]);
             }
             let evaluator = Evaluator::within(&program, self.uniforms);
-            let counts = |found: &Aabb3d| parts == Parts::All || found.max.max(-found.min).max_element() <= UNBOUNDED;
-let found = search(evaluator, piece.level, piece.domain, known).filter(counts);
-found.map_or(known, |found| known.merge(&found))
+            let counts = |found: &Aabb3d| {
+                parts == Parts::All || found.max.max(-found.min).max_element() <= UNBOUNDED
+            };
+            let found = search(evaluator, piece.level, piece.domain, known).filter(counts);
+            found.map_or(known, |found| known.merge(&found))
         })
     }
 
@@ -181,7 +184,8 @@ found.map_or(known, |found| known.merge(&found))
                 [first, second, _] if first >= second => (a, range(b)),
                 _ => (b, range(a)),
             };
-            let may_peel = self.booleans[shape.index()] > 0 || !self.program.turns_of(shape).is_empty();
+            let may_peel =
+                self.booleans[shape.index()] > 0 || !self.program.turns_of(shape).is_empty();
             match inst.op {
                 _ if is_empty(piece.domain) => continue,
                 Op::Union if !piece.negated => {
@@ -195,9 +199,14 @@ found.map_or(known, |found| known.merge(&found))
                 }
                 Op::Union => {
                     // An intersection lies within each operand, so any turn in one narrows it.
-                    for value in [a, b].into_iter().filter(|_| self.booleans[piece.value.index()] <= SMALL) {
+                    for value in [a, b]
+                        .into_iter()
+                        .filter(|_| self.booleans[piece.value.index()] <= SMALL)
+                    {
                         let parts = self.split_unions(Piece { value, ..piece });
-                        piece.domain = parts.iter().fold(NOWHERE, |all, part| all.merge(&part.domain));
+                        piece.domain = parts
+                            .iter()
+                            .fold(NOWHERE, |all, part| all.merge(&part.domain));
                     }
                     pieces.push(piece);
                     continue;
@@ -223,10 +232,21 @@ found.map_or(known, |found| known.merge(&found))
 
     /// Bounds a turned piece in the space that it sees, and finds where that can be turned from.
     fn turned_domain(&self, piece: Piece, turns: &[Turn]) -> Aabb3d {
-        let Turn { point, axes, length, .. } = turns[0];
+        let Turn {
+            point,
+            axes,
+            length,
+            ..
+        } = turns[0];
         let nested = self.program.cone(&[piece.value]).into_iter();
-        let nested = nested.flat_map(|id| self.program.turns_of(id)).flat_map(Turn::ids);
-        let mut roots: Vec<Id> = [piece.value].into_iter().chain(point).chain(nested).collect();
+        let nested = nested
+            .flat_map(|id| self.program.turns_of(id))
+            .flat_map(Turn::ids);
+        let mut roots: Vec<Id> = [piece.value]
+            .into_iter()
+            .chain(point)
+            .chain(nested)
+            .collect();
         let mut inner = self.program.extract_all(&mut roots);
         let outermost = inner.turns.partition_point(|turn| turn.value < roots[0]);
         inner.turns.remove(outermost);
@@ -243,7 +263,8 @@ found.map_or(known, |found| known.merge(&found))
                 inner.insts[id.index()] = Inst::new(Op::Position(axis), []);
             }
         }
-        let seen = inner.bounds_at_level(piece.level, self.uniforms, Parts::All, self.turns_left - 1);
+        let seen =
+            inner.bounds_at_level(piece.level, self.uniforms, Parts::All, self.turns_left - 1);
         if is_empty(seen) {
             return NOWHERE;
         }
@@ -257,6 +278,12 @@ found.map_or(known, |found| known.merge(&found))
             let excess = outer.append_excess(roots[axis + 1], seen.min[axis], seen.max[axis]);
             outer.distance = outer.append(Op::Max, [outer.distance, excess]);
         }
-        search(Evaluator::within(&outer, self.uniforms), 0.0, piece.domain, NOWHERE).unwrap_or(NOWHERE)
+        search(
+            Evaluator::within(&outer, self.uniforms),
+            0.0,
+            piece.domain,
+            NOWHERE,
+        )
+        .unwrap_or(NOWHERE)
     }
 }

@@ -13,11 +13,20 @@ const ROUNDS: usize = 4;
 
 /// A box that, with `known`, holds the points of `domain` where the distance is at most `level`.
 /// It is `None` if there are none.
-pub(super) fn search(evaluator: Evaluator, level: f32, mut domain: Aabb3d, known: Aabb3d) -> Option<Aabb3d> {
+pub(super) fn search(
+    evaluator: Evaluator,
+    level: f32,
+    mut domain: Aabb3d,
+    known: Aabb3d,
+) -> Option<Aabb3d> {
     let mut search = Search { evaluator, level };
     let mut settled = [false; 6];
     for _ in 0..ROUNDS {
-        for (side, settled) in settled.iter_mut().enumerate().filter(|(_, settled)| !**settled) {
+        for (side, settled) in settled
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, settled)| !**settled)
+        {
             let (axis, is_upper) = ([1, 0, 2][side / 2], side % 2 == 0);
             let mut beyond = domain;
             let reach;
@@ -111,7 +120,11 @@ impl Search<'_> {
         }
         for _ in 0..8 {
             let cut = middle(inner, empty);
-            *(if is_empty_from(cut) { &mut empty } else { &mut inner }) = cut;
+            *(if is_empty_from(cut) {
+                &mut empty
+            } else {
+                &mut inner
+            }) = cut;
         }
         Some(between(base, empty))
     }
@@ -130,7 +143,9 @@ impl Search<'_> {
             ((least > 0.0, teaches, FloatOrd(width)), halves)
         };
         (0..3)
-            .filter(|&axis| max[axis] - min[axis] > fine(cell.region, sought).max(fine(cell.region, axis)))
+            .filter(|&axis| {
+                max[axis] - min[axis] > fine(cell.region, sought).max(fine(cell.region, axis))
+            })
             .map(halve)
             .max_by_key(|(score, _)| *score)
             .map(|(_, halves)| halves)
@@ -144,5 +159,8 @@ fn fine(region: Aabb3d, axis: usize) -> f32 {
 
 /// The middle of two numbers on a scale that is linear near the origin and logarithmic far from it.
 fn middle(a: f32, b: f32) -> f32 {
-    ((a.asinh() + b.asinh()) * 0.5).sinh().max(a.min(b)).min(a.max(b))
+    ((a.asinh() + b.asinh()) * 0.5)
+        .sinh()
+        .max(a.min(b))
+        .min(a.max(b))
 }

@@ -24,9 +24,9 @@ impl Counts {
         let counts = inputs.iter().zip(graph.edges(node));
         let counts = counts.filter(|(count, _)| input.is_repeated_by(count.name));
         let counts = counts.map(|(count, edge)| match count.list {
-true => graph.edges(edge.node).len() as u64,
-false => self.0.get(&edge.node).map_or(1, |&n| n as u64),
-});
+            true => graph.edges(edge.node).len() as u64,
+            false => self.0.get(&edge.node).map_or(1, |&n| n as u64),
+        });
         counts.fold(input.repeats.into(), |all, n| n.max(1).saturating_mul(all))
     }
 }

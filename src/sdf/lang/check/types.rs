@@ -278,7 +278,8 @@ impl Checker<'_> {
     fn constant(&mut self, edge: Edge, what: impl fmt::Display, kind: Kind) {
         let found = self.require(edge, Some(Space::Solid), &what, kind, None);
         let node = self.graph.node(edge.node);
-        if found != Type::Unknown && node.constness == Constness::Varying {
+        let is_reported = found != self.of(edge.node, Some(Space::Solid));
+        if !is_reported && node.constness == Constness::Varying {
             let problem = Problem::new(edge.span, format!("{what} must be a constant"))
                 .label(node.span, "this is not one")
                 .note("a constant is arithmetic on numbers: no `p`, `time`, parameter, variable or operator");

@@ -107,7 +107,11 @@ impl<'a, 'g> Context<'a, 'g> {
             node,
             operator,
             earlier: Vec::new(),
-            strays: if operator.steady { Variation::Uniform } else { Variation::Sloped },
+            strays: if operator.steady {
+                Variation::Uniform
+            } else {
+                Variation::Sloped
+            },
         };
         let outcome = (operator.build)(&mut context);
         (outcome, context.strays)
@@ -238,7 +242,13 @@ impl<'a, 'g> Context<'a, 'g> {
 
     /// Evaluates a shape input at a position whose coordinates on `axes` make a vector of at least
     /// `length`. Saying so lets a shape have bounds though it is turned by an angle that varies.
-    pub fn shape_turned(&mut self, shape: Later<Body>, position: V3, axes: [bool; 3], length: Num) -> Body {
+    pub fn shape_turned(
+        &mut self,
+        shape: Later<Body>,
+        position: V3,
+        axes: [bool; 3],
+        length: Num,
+    ) -> Body {
         let body = self.shape_at(shape, position);
         self.lowerer.turns.push(Turn {
             value: body.distance.id(),

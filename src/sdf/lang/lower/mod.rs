@@ -148,7 +148,7 @@ impl<'a> Lowerer<'a> {
             self.steady.push(Steady {
                 value: body.distance.id(),
                 point: frame.p.to_array().map(Num::id),
-seamless: strays == Variation::Uniform,
+                seamless: strays == Variation::Uniform,
             });
         }
         (body, strays)

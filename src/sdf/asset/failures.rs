@@ -1,0 +1,101 @@
+//! What happens after a shape fails to load.
+
+use bevy::{
+    asset::{AssetLoadError, AssetLoadFailedEvent, AssetPath},
+    platform::collections::HashMap,
+    prelude::*,
+};
+
+use super::{
+    Sdf,
+    source::{Failure, SdfLibrary},
+};
+use crate::sdf::Diagnostics;
+
+pub(super) fn build(app: &mut App) {
+    app.init_resource::<SdfErrors>().add_systems(
+        First,
+        (record_failures, retry_when_libraries_change).chain(),
+    );
+}
+
+/// The errors of each shape whose source last failed to build. Until it builds again, its last
+/// good version stays in use. Bevy logs the same text.
+#[derive(Resource, Default)]
+pub struct SdfErrors(HashMap<AssetId<Sdf>, Broken>);
+
+struct Broken {
+    path: AssetPath<'static>,
+    diagnostics: Diagnostics,
+    /// Each library that it uses, and whether it was there.
+    libraries: Vec<(Handle<SdfLibrary>, bool)>,
+}
+
+impl SdfErrors {
+    /// The errors of one shape.
+    pub fn get(&self, shape: impl Into<AssetId<Sdf>>) -> Option<&Diagnostics> {
+        self.0.get(&shape.into()).map(|broken| &broken.diagnostics)
+    }
+
+    /// Every broken file, with its errors.
+    pub fn iter(&self) -> impl Iterator<Item = (&AssetPath<'static>, &Diagnostics)> {
+        self.0
+            .values()
+            .map(|broken| (&broken.path, &broken.diagnostics))
+    }
+}
+
+fn record_failures(
+    mut changes: MessageReader<AssetEvent<Sdf>>,
+    mut failures: MessageReader<AssetLoadFailedEvent<Sdf>>,
+    mut errors: ResMut<SdfErrors>,
+    server: Res<AssetServer>,
+) {
+    for change in changes.read() {
+        if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Unused { id } =
+            change
+        {
+            errors.0.remove(id);
+        }
+    }
+    for event in failures.read() {
+        let AssetLoadError::AssetLoaderError(error) = &event.error else {
+            continue;
+        };
+        let Some(failure) = error.error().downcast_ref::<Failure>() else {
+            continue;
+        };
+        let watched = failure
+            .libraries
+            .iter()
+            .filter(|_| server.watching_for_changes());
+        let broken = Broken {
+            path: event.path.clone(),
+            diagnostics: failure.diagnostics.clone(),
+            libraries: watched
+                .map(|used| (server.load(&used.path), used.was_read))
+                .collect(),
+        };
+        errors.0.insert(event.id, broken);
+    }
+}
+
+/// Bevy does not know which libraries a failed build read, so it would not try again by itself.
+fn retry_when_libraries_change(
+    mut changes: MessageReader<AssetEvent<SdfLibrary>>,
+    errors: Res<SdfErrors>,
+    server: Res<AssetServer>,
+) {
+    for change in changes.read() {
+        let is_news = |(library, was_read): &(Handle<SdfLibrary>, bool)| {
+            change.is_modified(library) || (change.is_added(library) && !was_read)
+        };
+        for broken in errors
+            .0
+            .values()
+            .filter(|broken| broken.libraries.iter().any(is_news))
+        {
+            server.reload(&broken.path);
+        }
+    }
+}
