@@ -5,6 +5,7 @@ mod compile;
 mod frames;
 mod report;
 mod scenes;
+mod sdf_build;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -85,7 +86,7 @@ fn main() -> ExitCode {
         .with_writer(std::io::stderr)
         .init();
     let options = Options::parse();
-    let all: Vec<&Case> = [scenes::CASES, compile::CASES]
+    let all: Vec<&Case> = [scenes::CASES, compile::CASES, sdf_build::CASES]
         .into_iter()
         .flatten()
         .collect();

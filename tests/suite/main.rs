@@ -3,7 +3,17 @@
 mod parity;
 mod rig;
 #[cfg(feature = "sdf")]
+mod sdf_assets;
+#[cfg(feature = "sdf")]
+mod sdf_builder;
+#[cfg(feature = "cli")]
+mod sdf_command;
+#[cfg(feature = "sdf")]
+mod sdf_errors;
+#[cfg(feature = "sdf")]
 mod sdf_language;
+#[cfg(feature = "sdf")]
+mod sdf_operators;
 #[cfg(feature = "sdf")]
 mod trace_reference;
 #[cfg(feature = "sdf")]

@@ -97,19 +97,6 @@ fn live_calls() -> impl Iterator<Item = (&'static Operator, String)> {
     })
 }
 
-/// The source of an operator's picture in the manual.
-pub fn example(operator: &Operator) -> String {
-    match operator.example {
-        source if source.contains("render ") => source.into(),
-        shape if operator.output.is_shape() || shape.contains("material(") => {
-            format!("render {shape}")
-        }
-        field => format!(
-            "render rectangle(2) |> extrude(0.05) |> rotate((1, 0, 0), 90) |> material(color: {field})"
-        ),
-    }
-}
-
 /// Values for a shape's parameters: ordinary ones, some of them negative, and then zeros.
 fn settings(shape: &Compiled) -> Vec<Vec<f32>> {
     let (slots, mut random) = (shape.defaults().len(), Random(7));
@@ -186,7 +173,7 @@ fn the_library_is_large_and_documented() {
             "{}",
             operator.name
         );
-        compile(&example(operator)).unwrap();
+        compile(&operator.example_source()).unwrap();
     }
 }
 
@@ -305,7 +292,7 @@ fn slopes_intervals_and_bounds_hold() {
         }
     }
     for operator in Operators::default().iter() {
-        let shape = compile(&example(operator)).unwrap();
+        let shape = compile(&operator.example_source()).unwrap();
         failures.extend(broken_promise(&shape, &[]).map(|why| (operator.name, why)));
     }
     assert_none(failures);
@@ -315,7 +302,7 @@ fn slopes_intervals_and_bounds_hold() {
 fn every_example_is_found_to_be_bounded() {
     let mut failures = Vec::new();
     for operator in Operators::default().iter() {
-        let program = compile(&example(operator)).unwrap().program;
+        let program = compile(&operator.example_source()).unwrap().program;
         let bounds = program.bounds(Uniforms::default()).expect(operator.name);
         let reach = bounds.max.max(-bounds.min);
         let reach = if program.flat {

@@ -176,8 +176,7 @@ pub struct Operator {
     pub name: &'static str,
     /// What it does.
     pub doc: &'static str,
-    /// Source that shows it off: any definitions, then an expression. It is a shape unless the
-    /// operator makes a field.
+    /// A whole file, or just an expression, that shows it off.
     pub example: &'static str,
     /// Its inputs, in order.
     pub inputs: &'static [Input],
@@ -190,6 +189,17 @@ pub struct Operator {
     pub steady: bool,
     /// Computes its result.
     pub build: fn(&mut Context) -> Outcome,
+}
+
+impl Operator {
+    /// Its example as a whole file. A field is shown as the colour of a square from -1 to 1.
+    pub fn example_source(&self) -> String {
+        match self.example {
+            source if source.contains("render ") => source.into(),
+            shape if self.output.is_shape() || shape.contains("material(") => format!("render {shape}"),
+            field => format!("render box((2, 2, 0.01)) |> material(color: {field}, reflectance: 0)"),
+        }
+    }
 }
 
 /// A Rust identifier without any `r#`.

@@ -38,6 +38,12 @@ impl Program {
         self.bounds_within([uniforms; 2], Parts::All)
     }
 
+    /// As [`bounds`](Self::bounds), leaving out any endless shapes, such as a floor, that the rest
+    /// is in a union with.
+    pub fn finite_bounds(&self, uniforms: Uniforms) -> Option<Aabb3d> {
+        self.bounds_within([uniforms; 2], Parts::Bounded)
+    }
+
     /// As [`bounds`](Self::bounds), for all the uniforms in a span.
     pub(crate) fn bounds_within(&self, uniforms: Span, parts: Parts) -> Option<Aabb3d> {
         let found = self.bounds_at_level(0.0, uniforms, parts, NESTED_TURNS);
