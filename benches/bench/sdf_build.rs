@@ -21,7 +21,9 @@ pub const CASES: &[Case] = &[
 fn source(shapes: usize) -> String {
     let mut state = 1_u64;
     let mut number = move || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         (1 + (state >> 33) % 9999) as f32 / 10_000.0
     };
     let mut source = String::new();
@@ -37,7 +39,10 @@ fn source(shapes: usize) -> String {
         };
         let (axis, place, color) = (vector(axis), vector(place), vector(color));
         let degrees = (number() * 360.0).round();
-        _ = write!(source, "n{index} = {shape} |> rotate({axis}, {degrees}) |> translate({place} * 20) |> material(color: {color})");
+        _ = write!(
+            source,
+            "n{index} = {shape} |> rotate({axis}, {degrees}) |> translate({place} * 20) |> material(color: {color})"
+        );
         if index > 0 {
             _ = write!(source, " |> union(n{}, smooth: 0.1)", index - 1);
         }
@@ -53,7 +58,10 @@ fn build(shapes: usize, runs: usize) -> Outcome {
 
     let program = &shape.program;
     let mut straight = String::new();
-    for (name, roots) in [("distance", &[program.distance][..]), ("surface", &program.surface.channels())] {
+    for (name, roots) in [
+        ("distance", &[program.distance][..]),
+        ("surface", &program.surface.channels()),
+    ] {
         _ = writeln!(straight, "fn sdf_{name}(p: vec3f) -> f32 {{");
         let results = wgsl::write_values(&mut straight, program, roots, |_| None);
         _ = writeln!(straight, "    return {};\n}}", results.join(" + "));
@@ -65,7 +73,9 @@ fn build(shapes: usize, runs: usize) -> Outcome {
     };
     validate()?;
     let baseline = median((0..runs).map(|_| time(validate)).collect());
-    Ok(Measurement::new(ours, "naga on straight-line WGSL", baseline)
-        .with("instructions", program.insts.len())
-        .with("wgsl_bytes", shape.wgsl.len()))
+    Ok(
+        Measurement::new(ours, "naga on straight-line WGSL", baseline)
+            .with("instructions", program.insts.len())
+            .with("wgsl_bytes", shape.wgsl.len()),
+    )
 }

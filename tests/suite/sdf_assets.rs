@@ -55,16 +55,24 @@ impl Project {
         let assets = AssetPlugin {
             file_path: self.path("assets").to_string_lossy().into(),
             processed_file_path: self.path("built").to_string_lossy().into(),
-            mode: if mode == Mode::Unprocessed { AssetMode::Unprocessed } else { AssetMode::Processed },
+            mode: if mode == Mode::Unprocessed {
+                AssetMode::Unprocessed
+            } else {
+                AssetMode::Processed
+            },
             use_asset_processor_override: Some(mode == Mode::Processing),
             watch_for_changes_override: Some(mode != Mode::Shipped),
             ..default()
         };
         let mut app = App::new();
-        app.add_plugins((TaskPoolPlugin::default(), assets, SdfAssetPlugin)).init_asset::<Image>();
+        app.add_plugins((TaskPoolPlugin::default(), assets, SdfAssetPlugin))
+            .init_asset::<Image>();
         if let Some(processor) = app.world().get_resource::<AssetProcessor>() {
             let file_path = self.path("log");
-            processor.data().set_log_factory(Box::new(FileTransactionLogFactory { file_path })).unwrap();
+            processor
+                .data()
+                .set_log_factory(Box::new(FileTransactionLogFactory { file_path }))
+                .unwrap();
         }
         Game(app)
     }
@@ -86,7 +94,10 @@ impl Game {
             if let Some(found) = found(self.world()) {
                 return found;
             }
-            assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+            assert!(
+                start.elapsed() < Duration::from_secs(60),
+                "it never happened"
+            );
             std::thread::sleep(Duration::from_millis(5));
         }
     }
@@ -98,14 +109,26 @@ impl Game {
 
     #[track_caller]
     fn wait_for_error(&mut self, shape: &Handle<Sdf>, cause: &str) {
-        self.wait_for(|world| world.resource::<SdfErrors>().get(shape)?.to_string().find(cause));
+        self.wait_for(|world| {
+            world
+                .resource::<SdfErrors>()
+                .get(shape)?
+                .to_string()
+                .find(cause)
+        });
     }
 
     #[track_caller]
     fn wait_for_failure(&mut self) -> String {
         self.wait_for(|world| {
             let failures = world.resource::<Messages<AssetLoadFailedEvent<Sdf>>>();
-            Some(failures.iter_current_update_messages().next()?.error.to_string())
+            Some(
+                failures
+                    .iter_current_update_messages()
+                    .next()?
+                    .error
+                    .to_string(),
+            )
         })
     }
 }
@@ -114,7 +137,10 @@ fn radius(world: &World, ball: &Handle<Sdf>) -> Option<f32> {
     Some(-evaluator(&world.resource::<Assets<Sdf>>().get(ball)?.compiled).distance(Vec3::ZERO))
 }
 
-const BALL: (&str, &str) = ("toys/ball.sdf", "use \"../sizes.sdflib\"\nparam grow = 0 in 0..1\nrender sphere(size + grow)");
+const BALL: (&str, &str) = (
+    "toys/ball.sdf",
+    "use \"../sizes.sdflib\"\nparam grow = 0 in 0..1\nrender sphere(size + grow)",
+);
 const SIZES: (&str, &str) = ("sizes.sdflib", "size = 1");
 
 fn saves_reload_and_broken_ones_keep_the_last_shape(mode: Mode) {
@@ -132,7 +158,13 @@ fn saves_reload_and_broken_ones_keep_the_last_shape(mode: Mode) {
     assert_eq!(radius(game.world(), &ball), Some(6.0));
     project.save(SIZES.0, "size = 4");
     game.wait_for_radius(&ball, 8.0);
-    game.wait_for(|world| world.resource::<SdfErrors>().get(&ball).is_none().then_some(()));
+    game.wait_for(|world| {
+        world
+            .resource::<SdfErrors>()
+            .get(&ball)
+            .is_none()
+            .then_some(())
+    });
 }
 
 #[test]
@@ -189,7 +221,8 @@ fn cycles_and_escapes_are_errors_and_dotted_names_load() {
             SIZES,
         ]);
         let mut game = project.start(mode);
-        let [cycle, escape, rock] = ["cycle.sdf", "escape.sdf", "toys/rock.v2.sdf"].map(|path| game.load(path));
+        let [cycle, escape, rock] =
+            ["cycle.sdf", "escape.sdf", "toys/rock.v2.sdf"].map(|path| game.load(path));
         game.wait_for_error(&cycle, "forms a cycle");
         game.wait_for_error(&escape, "leaves the asset folder");
         game.wait_for_radius(&rock, 1.0);
@@ -217,7 +250,10 @@ fn a_shipped_game_needs_no_source_and_refuses_a_damaged_build() {
     let built = fs::read(&path).unwrap();
     assert!(!String::from_utf8_lossy(&built).contains("sphere("));
     let older = [b"bevy_strata sdf 0.0.0", &built[21..]].concat();
-    for (bytes, cause) in [(&built[..built.len() / 2], "damaged"), (&older, "this version")] {
+    for (bytes, cause) in [
+        (&built[..built.len() / 2], "damaged"),
+        (&older, "this version"),
+    ] {
         fs::write(&path, bytes).unwrap();
         let mut game = project.start(Mode::Shipped);
         let _ball = game.load(BALL.0);

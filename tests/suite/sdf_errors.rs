@@ -6,10 +6,7 @@ use bevy::math::Vec3;
 use bevy_strata::sdf::{Diagnostic, Operators, Sources, compile, limits, ops::Operator};
 use proptest::{prelude::*, test_runner::RngSeed};
 
-use crate::{
-    sdf_language::{RING, assert_near, compile_files, distance},
-    
-};
+use crate::sdf_language::{RING, assert_near, compile_files, distance};
 
 /// The one error in `source`, which must be where `source` has a `§`.
 #[track_caller]
@@ -410,7 +407,10 @@ fn long_chains_do_not_overflow_a_small_stack() {
 fn seeds() -> Vec<Vec<String>> {
     let language = "use \"a.sdflib\" as a\nparam k = (1, 2) in 0..1\nfn f(x, y) = { t = torus(x, t.angle); t |> a.g(y) }
         m = f(k.x, y: -time % 2 >= 1)\nrender select(m, box(a.v), !p.y) |> material(color: m.angle * normal)";
-    let examples = Operators::default().iter().map(Operator::example_source).collect::<Vec<_>>();
+    let examples = Operators::default()
+        .iter()
+        .map(Operator::example_source)
+        .collect::<Vec<_>>();
     let is_word = |c: &char| c.is_alphanumeric() || *c == '_';
     let tokens = |source: String| {
         let chars: Vec<_> = source.chars().collect();

@@ -56,23 +56,31 @@ impl Iterator for Points {
             let text = line.trim_start_matches('\u{feff}').trim();
             let point = match read {
                 Ok(0) => return None,
-                Ok(_) if text.is_empty() || text.starts_with('#') || text.starts_with("//") => continue,
+                Ok(_) if text.is_empty() || text.starts_with('#') || text.starts_with("//") => {
+                    continue;
+                }
                 Ok(_) => parse_point(text),
                 Err(error) => Err(error.to_string()),
             };
-            return Some(point.map_err(|cause| format!("line {} of the input: {cause}", self.line)));
+            return Some(
+                point.map_err(|cause| format!("line {} of the input: {cause}", self.line)),
+            );
         }
     }
 }
 
 /// The fastest adapter, or an error that says what is missing.
 pub fn adapter() -> Result<wgpu::Adapter, Error> {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapter = block_on(instance.request_adapter(&wgpu::RequestAdapterOptions {
-        power_preference: wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
+        power_preference:
+            wgpu::PowerPreference::from_env().unwrap_or(wgpu::PowerPreference::HighPerformance),
         ..Default::default()
     }));
-    Ok(adapter.map_err(|error| format!("this needs a GPU, or a software driver such as lavapipe: {error}"))?)
+    Ok(adapter.map_err(|error| {
+        format!("this needs a GPU, or a software driver such as lavapipe: {error}")
+    })?)
 }
 
 fn device() -> Result<(wgpu::Device, wgpu::Queue), Error> {

@@ -22,7 +22,9 @@ pub struct SdfFile {
 /// No more of a file than shows that it is too large.
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(limits::FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -37,8 +39,13 @@ impl SdfFile {
         let root = match assets {
             Some(assets) => resolved(assets)?,
             None => {
-                let is_root = |folder: &&Path| folder.ends_with("assets") || folder.parent().is_none();
-                holder.ancestors().find(is_root).unwrap_or(&holder).to_owned()
+                let is_root =
+                    |folder: &&Path| folder.ends_with("assets") || folder.parent().is_none();
+                holder
+                    .ancestors()
+                    .find(is_root)
+                    .unwrap_or(&holder)
+                    .to_owned()
             }
         };
         let outside = |_| format!("{} is not in {}", given.display(), root.display());
@@ -50,7 +57,12 @@ impl SdfFile {
             while !library.starts_with(&holder) && holder.pop() {}
             sources.supply(read(&library));
         }
-        Ok(Self { sources, root, path, holder })
+        Ok(Self {
+            sources,
+            root,
+            path,
+            holder,
+        })
     }
 
     pub fn check(self) -> Result<(), Error> {
@@ -66,12 +78,20 @@ impl SdfFile {
     /// that holds all that the shape now reads, and not the whole disk.
     pub fn into_asset(self) -> (PathBuf, PathBuf) {
         let has_assets = self.root.parent().is_some();
-        let mut folder = if has_assets { self.root.clone() } else { self.holder };
+        let mut folder = if has_assets {
+            self.root.clone()
+        } else {
+            self.holder
+        };
         let shape = self.sources.compile(&Operators::default());
         for image in shape.iter().flat_map(|shape| &shape.textures) {
             while !self.root.join(image).starts_with(&folder) && folder.pop() {}
         }
-        let path = self.path.strip_prefix(&folder).unwrap_or(&self.path).to_owned();
+        let path = self
+            .path
+            .strip_prefix(&folder)
+            .unwrap_or(&self.path)
+            .to_owned();
         (folder, path)
     }
 }

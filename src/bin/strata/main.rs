@@ -107,7 +107,9 @@ struct Live {
 impl Live {
     fn parameters(&self) -> SdfParameters {
         let settings = self.set.iter();
-        settings.fold(SdfParameters::default(), |all, (name, value)| all.with(name, *value))
+        settings.fold(SdfParameters::default(), |all, (name, value)| {
+            all.with(name, *value)
+        })
     }
 
     /// The number for each of a shape's slots, if everything that was set fits it.
@@ -135,7 +137,11 @@ struct Lens {
 }
 
 fn parse_number(text: &str) -> Result<f32, String> {
-    let number = text.trim().parse().ok().filter(|number: &f32| number.is_finite());
+    let number = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number: &f32| number.is_finite());
     number.ok_or_else(|| format!("`{}` is not a finite number", text.escape_debug()))
 }
 
@@ -143,7 +149,10 @@ fn parse_number(text: &str) -> Result<f32, String> {
 fn parse_numbers(text: &str) -> Result<Vec<f32>, String> {
     let inner = text.trim().trim_start_matches('(').trim_end_matches(')');
     let parts = inner.split(|c: char| c == ',' || c.is_whitespace());
-    parts.filter(|part| !part.is_empty()).map(parse_number).collect()
+    parts
+        .filter(|part| !part.is_empty())
+        .map(parse_number)
+        .collect()
 }
 
 fn parse_point(text: &str) -> Result<Vec3, String> {
@@ -159,9 +168,11 @@ fn parse_setting(text: &str) -> Result<(String, ParameterValue), String> {
 }
 
 fn parse_size(text: &str) -> Result<UVec2, &'static str> {
-    let parse = |(width, height): (&str, &str)| Some(UVec2::new(width.parse().ok()?, height.parse().ok()?));
+    let parse =
+        |(width, height): (&str, &str)| Some(UVec2::new(width.parse().ok()?, height.parse().ok()?));
     let size = text.split_once(['x', 'X']).and_then(parse);
-    size.filter(|size| size.min_element() > 0).ok_or("expected WIDTHxHEIGHT, each at least 1")
+    size.filter(|size| size.min_element() > 0)
+        .ok_or("expected WIDTHxHEIGHT, each at least 1")
 }
 
 fn parse_fov(text: &str) -> Result<f32, String> {
@@ -173,7 +184,9 @@ fn run(Options { assets, command }: Options) -> Result<ExitCode, Error> {
     let open = |path: &PathBuf| SdfFile::open(path, assets.as_deref());
     match command {
         Command::Check { files } => {
-            let errors = files.iter().filter_map(|path| open(path).and_then(SdfFile::check).err());
+            let errors = files
+                .iter()
+                .filter_map(|path| open(path).and_then(SdfFile::check).err());
             return Ok(errors.fold(ExitCode::SUCCESS, |_, error| report(&error)));
         }
         Command::Wgsl { file } => {
@@ -181,9 +194,21 @@ fn run(Options { assets, command }: Options) -> Result<ExitCode, Error> {
             write!(io::stdout(), "{}\n{}", wgsl::BUFFER_HOST, shape.wgsl)?;
         }
         Command::Eval { file, gpu, live } => eval::run(&open(&file)?.compile()?.0, gpu, &live)?,
-        Command::Render { file, out, depth, size, lens, live } => {
+        Command::Render {
+            file,
+            out,
+            depth,
+            size,
+            lens,
+            live,
+        } => {
             let (shape, folder) = open(&file)?.compile()?;
-            let job = render::Job { shape, size, lens, live };
+            let job = render::Job {
+                shape,
+                size,
+                lens,
+                live,
+            };
             render::to_files(job, &folder, &out, depth.as_deref())?;
         }
         Command::View { file, lens, live } => return view::run(open(&file)?, lens, &live),
@@ -194,7 +219,10 @@ fn run(Options { assets, command }: Options) -> Result<ExitCode, Error> {
 
 fn report(error: &Error) -> ExitCode {
     // A reader such as `head` that has had enough is no failure.
-    if error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) {
+    if error
+        .downcast_ref()
+        .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
         return ExitCode::SUCCESS;
     }
     _ = match error.is::<Diagnostics>() {

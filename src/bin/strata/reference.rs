@@ -31,19 +31,27 @@ the square from -1 to 1.
 
 pub fn run(names: &[String], gallery: Option<&Path>) -> Result<(), Error> {
     let all = Operators::default();
-    let find = |name: &String| all.get(name).ok_or_else(|| format!("there is no operator `{name}`"));
+    let find = |name: &String| {
+        all.get(name)
+            .ok_or_else(|| format!("there is no operator `{name}`"))
+    };
     let named: Vec<_> = names.iter().map(find).collect::<Result<_, _>>()?;
     let out = &mut io::stdout().lock();
     match (gallery, named.is_empty()) {
         (Some(folder), true) => draw(all.iter(), folder)?,
         (Some(folder), false) => draw(named, folder)?,
         (None, true) => write_page(out)?,
-        (None, false) => named.into_iter().try_for_each(|operator| write_entry(out, operator, false))?,
+        (None, false) => named
+            .into_iter()
+            .try_for_each(|operator| write_entry(out, operator, false))?,
     }
     Ok(())
 }
 
-fn draw(operators: impl IntoIterator<Item = &'static Operator>, folder: &Path) -> Result<(), Error> {
+fn draw(
+    operators: impl IntoIterator<Item = &'static Operator>,
+    folder: &Path,
+) -> Result<(), Error> {
     std::fs::create_dir_all(folder)?;
     // The examples are written as if they were in this folder of the repository.
     let mut studio = Studio::new(&std::path::absolute("assets/sdf")?)?;
@@ -51,7 +59,11 @@ fn draw(operators: impl IntoIterator<Item = &'static Operator>, folder: &Path) -
         let job = Job {
             shape: compile(&operator.example_source())?,
             size: UVec2::splat(128),
-            lens: Lens { eye: None, look_at: None, fov: 25.0 },
+            lens: Lens {
+                eye: None,
+                look_at: None,
+                fov: 25.0,
+            },
             live: Live::default(),
         };
         studio.shoot(job, &folder.join(operator.name).with_extension("png"), None)?;
@@ -62,7 +74,10 @@ fn draw(operators: impl IntoIterator<Item = &'static Operator>, folder: &Path) -
 fn write_page(out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{INTRODUCTION}\n| family | operators |\n|---|---|")?;
     for (family, operators) in FAMILIES {
-        let links: Vec<_> = operators.iter().map(|op| format!("[{0}](#{0})", op.name)).collect();
+        let links: Vec<_> = operators
+            .iter()
+            .map(|op| format!("[{0}](#{0})", op.name))
+            .collect();
         writeln!(out, "| {family} | {} |", links.join(" "))?;
     }
     for (family, operators) in FAMILIES {
@@ -81,8 +96,17 @@ fn write_entry(out: &mut impl Write, operator: &Operator, with_picture: bool) ->
         writeln!(out, "![](gallery/{name}.png)\n")?;
     }
     let doc: Vec<_> = operator.doc.lines().map(str::trim).collect();
-    let steady = if operator.steady { " It is steady." } else { "" };
-    writeln!(out, "{} Gives a {}.{steady}\n", doc.join(" "), kind_name(operator.output))?;
+    let steady = if operator.steady {
+        " It is steady."
+    } else {
+        ""
+    };
+    writeln!(
+        out,
+        "{} Gives a {}.{steady}\n",
+        doc.join(" "),
+        kind_name(operator.output)
+    )?;
     writeln!(out, "```\n{}\n```\n", operator.example.replace("; ", "\n"))?;
     writeln!(out, "| input | takes | default |\n|---|---|---|")?;
     for input in operator.inputs {
@@ -92,16 +116,34 @@ fn write_entry(out: &mut impl Write, operator: &Operator, with_picture: bool) ->
             Some(text) if text.contains(',') => format!("`{text}`"),
             Some(text) => format!("`{}`", text.trim_matches(['(', ')'])),
         };
-        writeln!(out, "| `{}` | {} | {default} |", input.name, describe(input))?;
+        writeln!(
+            out,
+            "| `{}` | {} | {default} |",
+            input.name,
+            describe(input)
+        )?;
     }
     if !operator.variables.is_empty() {
         writeln!(out, "\n| variable | is | read by |\n|---|---|---|")?;
     }
     for variable in operator.variables {
-        let readers = operator.inputs.iter().filter(|input| input.may_read(variable.name));
+        let readers = operator
+            .inputs
+            .iter()
+            .filter(|input| input.may_read(variable.name));
         let readers: Vec<_> = readers.map(|input| format!("`{}`", input.name)).collect();
-        let readers = if readers.is_empty() { "materials".into() } else { readers.join(", ") };
-        writeln!(out, "| `{}` | {}: {} | {readers} |", variable.name, kind_name(variable.kind), variable.doc)?;
+        let readers = if readers.is_empty() {
+            "materials".into()
+        } else {
+            readers.join(", ")
+        };
+        writeln!(
+            out,
+            "| `{}` | {}: {} | {readers} |",
+            variable.name,
+            kind_name(variable.kind),
+            variable.doc
+        )?;
     }
     Ok(())
 }
@@ -112,7 +154,11 @@ fn describe(input: &Input) -> String {
         _ if input.is_variadic() => "shapes, one after another or in a list".into(),
         _ if input.list => format!("list of {kind}s"),
         Kind::Count => format!("{kind}, {} to {}", input.range.0, input.range.1),
-        Kind::Choice => input.choices().map(|choice| format!("`\"{choice}\"`")).collect::<Vec<_>>().join(", "),
+        Kind::Choice => input
+            .choices()
+            .map(|choice| format!("`\"{choice}\"`"))
+            .collect::<Vec<_>>()
+            .join(", "),
         _ => kind.into(),
     };
     if input.solid_only {

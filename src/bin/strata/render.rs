@@ -18,7 +18,10 @@ use bevy_strata::{
     sdf::{Compiled, ProbeView, SdfProbe, ir::Uniforms},
 };
 
-use crate::{Error, Lens, Live, eval, stage::{self, Shot}};
+use crate::{
+    Error, Lens, Live, eval,
+    stage::{self, Shot},
+};
 
 /// The most pixels in a picture. More would need gigabytes for the buffers behind them.
 const MOST_PIXELS: u64 = 1 << 24;
@@ -30,10 +33,19 @@ pub struct Job {
     pub live: Live,
 }
 
-pub fn to_files(job: Job, assets: &Path, picture: &Path, depth: Option<&Path>) -> Result<(), Error> {
+pub fn to_files(
+    job: Job,
+    assets: &Path,
+    picture: &Path,
+    depth: Option<&Path>,
+) -> Result<(), Error> {
     // Mistakes that need no GPU to find are found first.
     job.live.slots(&job.shape)?;
-    if job.lens.eye.is_some_and(|eye| eye == job.lens.look_at.unwrap_or_default()) {
+    if job
+        .lens
+        .eye
+        .is_some_and(|eye| eye == job.lens.look_at.unwrap_or_default())
+    {
         return Err("--eye is at the point that it looks at".into());
     }
     Studio::new(assets)?.shoot(job, picture, depth)
@@ -70,10 +82,23 @@ impl Studio {
     }
 
     pub fn shoot(&mut self, job: Job, picture: &Path, depth: Option<&Path>) -> Result<(), Error> {
-        let Job { shape, size, lens, live } = job;
-        let side = self.app.world().resource::<RenderDevice>().limits().max_texture_dimension_2d;
+        let Job {
+            shape,
+            size,
+            lens,
+            live,
+        } = job;
+        let side = self
+            .app
+            .world()
+            .resource::<RenderDevice>()
+            .limits()
+            .max_texture_dimension_2d;
         if size.max_element() > side || size.as_u64vec2().element_product() > MOST_PIXELS {
-            return Err(format!("a picture is limited to {side} pixels a side and {MOST_PIXELS} in all").into());
+            return Err(format!(
+                "a picture is limited to {side} pixels a side and {MOST_PIXELS} in all"
+            )
+            .into());
         }
         let uniforms = Uniforms {
             params: &live.slots(&shape)?,
@@ -89,11 +114,20 @@ impl Studio {
         let world = self.app.world_mut();
         let target = headless::target(world, size);
         let shape = SdfShape(world.add_asset(sdf.clone()));
-        let camera = (Camera3d::default(), shot.transform(), shot.projection(aspect), DebandDither::Disabled);
+        let camera = (
+            Camera3d::default(),
+            shot.transform(),
+            shot.projection(aspect),
+            DebandDither::Disabled,
+        );
         let seconds = uniforms.time;
         let entities = [
-            world.spawn((shape, live.parameters(), SdfClock { seconds })).id(),
-            world.spawn((camera, self.sky.clone(), RenderTarget::from(target.clone()))).id(),
+            world
+                .spawn((shape, live.parameters(), SdfClock { seconds }))
+                .id(),
+            world
+                .spawn((camera, self.sky.clone(), RenderTarget::from(target.clone())))
+                .id(),
             world.spawn(shot.sun()).id(),
         ];
         headless::settle(&mut self.app)?;
@@ -102,16 +136,26 @@ impl Studio {
         } else if self.app.should_exit().is_some() {
             return Err("the GPU failed while drawing".into());
         }
-        let pixels = headless::read(&self.app, &target)?.try_into_dynamic()?.into_rgb8();
+        let pixels = headless::read(&self.app, &target)?
+            .try_into_dynamic()?
+            .into_rgb8();
         let mut png = Cursor::new(Vec::new());
-        pixels.write_to(&mut png, ImageFormat::Png.as_image_crate_format().ok_or("PNG is not built in")?)?;
+        pixels.write_to(
+            &mut png,
+            ImageFormat::Png
+                .as_image_crate_format()
+                .ok_or("PNG is not built in")?,
+        )?;
         write(picture, png.get_ref())?;
         for entity in entities {
             self.app.world_mut().despawn(entity);
         }
 
         if let Some(path) = depth {
-            let (device, queue) = (self.app.world().resource::<RenderDevice>(), self.app.world().resource::<RenderQueue>());
+            let (device, queue) = (
+                self.app.world().resource::<RenderDevice>(),
+                self.app.world().resource::<RenderQueue>(),
+            );
             let mut probe = SdfProbe::new(device.wgpu_device(), queue, sdf.compiled)?;
             let view = ProbeView {
                 transform: shot.transform(),
@@ -119,7 +163,11 @@ impl Studio {
                 size,
             };
             probe.trace(view, uniforms)?;
-            let bytes: Vec<_> = probe.distances()?.into_iter().flat_map(f32::to_le_bytes).collect();
+            let bytes: Vec<_> = probe
+                .distances()?
+                .into_iter()
+                .flat_map(f32::to_le_bytes)
+                .collect();
             write(path, &bytes)?;
         }
         Ok(())
@@ -132,7 +180,9 @@ impl Studio {
             loop {
                 match server.load_state(&image) {
                     LoadState::Loaded => return Ok(image),
-                    LoadState::Failed(error) => return Err(format!("cannot load an image: {error}").into()),
+                    LoadState::Failed(error) => {
+                        return Err(format!("cannot load an image: {error}").into());
+                    }
                     _ => self.app.update(),
                 }
             }

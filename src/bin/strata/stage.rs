@@ -26,11 +26,22 @@ impl Shot {
         let bounds = subject(shape, uniforms);
         let (centre, half) = (Vec3::from(bounds.center()), Vec3::from(bounds.half_size()));
         let (fov, radius) = (lens.fov.to_radians(), half.length().max(1e-4));
-        let target = lens.look_at.unwrap_or(if lens.eye.is_some() { Vec3::ZERO } else { centre });
+        let target = lens.look_at.unwrap_or(if lens.eye.is_some() {
+            Vec3::ZERO
+        } else {
+            centre
+        });
         let eye = lens.eye.unwrap_or_else(|| {
             let is_flat = half.z < 0.01 * radius;
-            let back = if is_flat { Vec3::Z } else { Vec3::new(0.45, 0.42, 0.8).normalize() };
-            let into_view = Transform::IDENTITY.looking_to(-back, Vec3::Y).rotation.inverse();
+            let back = if is_flat {
+                Vec3::Z
+            } else {
+                Vec3::new(0.45, 0.42, 0.8).normalize()
+            };
+            let into_view = Transform::IDENTITY
+                .looking_to(-back, Vec3::Y)
+                .rotation
+                .inverse();
             let slopes = Vec2::new(aspect, 1.0) * (fov / 2.0).tan();
             let fits = |corner: u32| {
                 let sides = [0, 1, 2].map(|axis| if corner >> axis & 1 == 1 { 1.0 } else { -1.0 });
@@ -39,12 +50,18 @@ impl Shot {
             };
             target + back * (0..8).map(fits).fold(radius * 1.05, f32::max)
         });
-        Self { eye, target, fov, radius }
+        Self {
+            eye,
+            target,
+            fov,
+            radius,
+        }
     }
 
     pub fn transform(&self) -> Transform {
         let is_upright = (self.target - self.eye).normalize_or_zero().y.abs() > 0.999_999;
-        Transform::from_translation(self.eye).looking_at(self.target, if is_upright { Vec3::NEG_Z } else { Vec3::Y })
+        Transform::from_translation(self.eye)
+            .looking_at(self.target, if is_upright { Vec3::NEG_Z } else { Vec3::Y })
     }
 
     pub fn projection(&self, aspect_ratio: f32) -> Projection {
@@ -77,17 +94,25 @@ impl Shot {
             ..default()
         };
         let from = self.transform().rotation * Vec3::new(-0.6, 0.55, 0.6);
-        (light, cascades.build(), Transform::IDENTITY.looking_to(-from, Vec3::Y))
+        (
+            light,
+            cascades.build(),
+            Transform::IDENTITY.looking_to(-from, Vec3::Y),
+        )
     }
 }
 
 /// The part of a shape that is worth framing. Endless parts count only if there are no others.
 fn subject(shape: &Compiled, uniforms: Uniforms) -> Aabb3d {
     let program = &shape.program;
-    let found = program.finite_bounds(uniforms).or_else(|| program.bounds(uniforms));
+    let found = program
+        .finite_bounds(uniforms)
+        .or_else(|| program.bounds(uniforms));
     let Aabb3d { min, max } = found.unwrap_or(Aabb3d::new(Vec3::ZERO, Vec3::ONE));
     let sides = min.to_array().into_iter().chain(max.to_array());
-    let reach = sides.filter(|side| side.is_finite()).fold(0.0, |reach, side| side.abs().max(reach));
+    let reach = sides
+        .filter(|side| side.is_finite())
+        .fold(0.0, |reach, side| side.abs().max(reach));
     let open = if reach > 0.0 { reach * 3.0 } else { 3.0 };
     let open = Vec3A::new(open, open, if program.flat { 0.0 } else { open });
     Aabb3d::from_min_max(min.max(-open), max.min(open))
@@ -98,7 +123,8 @@ pub fn dress(world: &mut World) -> EnvironmentMapLight {
     world.insert_resource(ClearColor(Color::srgb(0.11, 0.12, 0.14)));
     world.insert_resource(GlobalAmbientLight::NONE);
     world.insert_resource(DirectionalLightShadowMap { size: 1024 });
-    let [sky, horizon, ground] = [[0.85, 0.92, 1.0], [0.62, 0.6, 0.6], [0.25, 0.22, 0.2]].map(Color::srgb_from_array);
+    let [sky, horizon, ground] =
+        [[0.85, 0.92, 1.0], [0.62, 0.6, 0.6], [0.25, 0.22, 0.2]].map(Color::srgb_from_array);
     let images = &mut world.resource_mut::<Assets<Image>>();
     EnvironmentMapLight {
         intensity: 600.0,

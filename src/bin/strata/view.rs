@@ -13,7 +13,11 @@ use bevy_strata::{
     sdf::{SdfErrors, ir::Uniforms},
 };
 
-use crate::{Error, Lens, Live, eval, file::SdfFile, stage::{self, Shot}};
+use crate::{
+    Error, Lens, Live, eval,
+    file::SdfFile,
+    stage::{self, Shot},
+};
 
 #[derive(Resource)]
 struct Viewing {
@@ -55,7 +59,11 @@ pub fn run(file: SdfFile, lens: Lens, live: &Live) -> Result<ExitCode, Error> {
         world.spawn((Camera3d::default(), sky));
         world.spawn(DirectionalLight::default());
     });
-    Ok(if app.run().is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if app.run().is_success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 /// Frames the shape when it first loads, and when F is pressed.
@@ -82,7 +90,9 @@ fn frame(
         (lens.eye, lens.look_at) = (None, None);
     }
     let aspect = window.width().max(1.0) / window.height().max(1.0);
-    commands.entity(camera).insert(Shot::new(lens, &sdf.compiled, uniforms, aspect));
+    commands
+        .entity(camera)
+        .insert(Shot::new(lens, &sdf.compiled, uniforms, aspect));
 }
 
 fn orbit(
@@ -92,7 +102,8 @@ fn orbit(
     window: Single<&Window>,
     mut shot: Single<&mut Shot>,
 ) {
-    let drag = moves.read().filter_map(|moved| moved.delta).sum::<Vec2>() / window.height().max(1.0);
+    let drag =
+        moves.read().filter_map(|moved| moved.delta).sum::<Vec2>() / window.height().max(1.0);
     let mut rotation = shot.transform().rotation;
     let (mut target, mut distance) = (shot.target, shot.eye.distance(shot.target));
     if buttons.pressed(MouseButton::Left) {
@@ -100,7 +111,8 @@ fn orbit(
         let pitch = (pitch - drag.y * 4.0).clamp(-1.55, 1.55);
         rotation = Quat::from_euler(EulerRot::YXZ, yaw - drag.x * 4.0, pitch, 0.0);
     } else if buttons.any_pressed([MouseButton::Right, MouseButton::Middle]) {
-        target += rotation * Vec3::new(-drag.x, drag.y, 0.0) * 2.0 * distance * (shot.fov / 2.0).tan();
+        target +=
+            rotation * Vec3::new(-drag.x, drag.y, 0.0) * 2.0 * distance * (shot.fov / 2.0).tan();
     } else if scroll.delta.y == 0.0 {
         return;
     }

@@ -196,8 +196,12 @@ impl Operator {
     pub fn example_source(&self) -> String {
         match self.example {
             source if source.contains("render ") => source.into(),
-            shape if self.output.is_shape() || shape.contains("material(") => format!("render {shape}"),
-            field => format!("render box((2, 2, 0.01)) |> material(color: {field}, reflectance: 0)"),
+            shape if self.output.is_shape() || shape.contains("material(") => {
+                format!("render {shape}")
+            }
+            field => {
+                format!("render box((2, 2, 0.01)) |> material(color: {field}, reflectance: 0)")
+            }
         }
     }
 }
