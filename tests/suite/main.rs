@@ -1,5 +1,8 @@
 //! The integration tests, in one binary so that Bevy is linked once.
 
+mod cameras;
+mod culling;
+mod graphs;
 mod parity;
 mod rig;
 #[cfg(feature = "sdf")]
@@ -12,6 +15,7 @@ mod sdf_command;
 mod sdf_errors;
 #[cfg(feature = "sdf")]
 mod sdf_language;
+mod stacking;
 #[cfg(feature = "sdf")]
 mod sdf_operators;
 #[cfg(feature = "sdf")]

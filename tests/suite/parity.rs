@@ -309,11 +309,11 @@ fn sprites(rig: &mut Rig, camera: impl Bundle) -> Entity {
     rig.entity(id).insert(camera).id()
 }
 
-type Row = (&'static str, fn(&mut Rig));
+pub type Row = (&'static str, fn(&mut Rig));
 
 /// Draws each row with the plugin and without. Rows must also differ from each other, so that none
 /// passes because its feature drew nothing.
-fn compare(setup: fn(&mut App), rows: &[Row]) {
+pub fn compare(setup: fn(&mut App), rows: &[Row]) {
     let mut rigs = [Rig::with(setup), Rig::stock(setup)];
     let mut earlier: Vec<(&str, Picture)> = Vec::new();
     for &(name, scene) in rows {
