@@ -1,6 +1,7 @@
 //! The only place that reaches into Bevy's own schedules, views and passes.
 
 mod gate;
+pub(crate) mod guards;
 mod scratch;
 pub(crate) mod shadows;
 mod stage;

@@ -27,7 +27,7 @@ use bevy::{
 use super::ConfigureViews;
 
 /// What a pass draws: everything that Bevy finds visible, less some entities.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct MeshList(Option<Arc<MainEntityHashSet>>);
 
 impl MeshList {
@@ -154,7 +154,9 @@ fn filter_cpu_culled(
     mut dirty: ResMut<DirtySpecializations>,
 ) {
     fn retain(visible: &mut RenderExtractedVisibleEntities, keep: impl Fn(MainEntity) -> bool) {
-        for class in visible.classes.values_mut() {
+        // Lights shine whatever the lists say, and their list is how we learn that they are seen.
+        let lights = TypeId::of::<bevy::light::cluster::ClusterVisibilityClass>();
+        for (_, class) in visible.classes.iter_mut().filter(|(id, _)| **id != lights) {
             class.entities.retain(|&(_, entity)| keep(entity));
         }
     }

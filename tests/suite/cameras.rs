@@ -267,6 +267,8 @@ fn hovered(rig: &mut Rig) -> Vec<Entity> {
 #[test]
 fn picking_follows_the_composite() {
     let mut rig = Rig::with(|app| _ = app.add_plugins(MeshPickingPlugin));
+    // Bevy picks nothing in an app without a primary window.
+    rig.spawn((Window::default(), bevy::window::PrimaryWindow));
     let world = rig.camera(RenderScale::nearest(0.25));
     let upper = rig.camera(overlay(1));
     let near_corner = Transform::from_xyz(1.0, 1.0, 0.0);

@@ -36,7 +36,8 @@ impl Entry<'_> {
         let is_opaque = info.layer.is_plain() && blend_of(info) == Blend::Replace;
         // A canvas that was drawn over lives on in the upper one's layer.
         let includes = info.canvas.start == CanvasStart::Over(lower.info.entity)
-            && matches!(lower.content, Content::Scene(_));
+            && matches!(lower.content, Content::Scene(_))
+            && !matches!(blend_of(info), Blend::Custom(_));
         matches!(self.content, Content::Scene(_))
             && (is_opaque || includes)
             && contains(info.viewport, lower.info.viewport)
@@ -54,6 +55,12 @@ impl Entry<'_> {
         };
         opacity > 0.0 && !on_target.is_empty()
     }
+}
+
+fn shows_scene(entries: &[Entry], info: &CameraInfo) -> bool {
+    entries
+        .iter()
+        .any(|entry| entry.info.entity == info.entity && matches!(entry.content, Content::Scene(_)))
 }
 
 impl Builder<'_> {
@@ -95,11 +102,7 @@ impl Builder<'_> {
                     style,
                 } => self.style(info, name, *layers, style)?,
                 Content::Overlay => {
-                    let has_scene = entries.iter().any(|entry| {
-                        entry.info.entity == info.entity
-                            && matches!(entry.content, Content::Scene(_))
-                    });
-                    self.overlay(info, target, &mut layers, has_scene)?
+                    self.overlay(info, target, &mut layers, shows_scene(&entries, info))?
                 }
             };
             layers.push(next);
@@ -112,8 +115,11 @@ impl Builder<'_> {
         self.graph
             .connect(target, compositor, CompositorNode::TARGET)?;
         self.connect_all(&mut layers, compositor, CompositorNode::LAYERS)?;
-        for Entry { info, content, .. } in &entries {
-            if matches!(content, Content::Scene(_)) && info.passes.stages.has(Stage::Finish) {
+        for info in run
+            .iter()
+            .filter(|info| info.passes.stages.has(Stage::Finish))
+        {
+            if info.canvas.shared || shows_scene(&entries, info) {
                 let finish = self.graph.ensure(info.node_name("finish"), FinishNode);
                 self.graph
                     .connect(self.built[&info.entity].camera, finish, FinishNode::CAMERA)?;
