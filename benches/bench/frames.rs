@@ -29,7 +29,7 @@ pub struct Stage {
 }
 
 pub struct Timed {
-    app: App,
+    pub app: App,
     whole: Vec<f64>,
     cpu: Vec<f64>,
 }
@@ -82,7 +82,7 @@ impl Timed {
     }
 
     /// Runs a frame and waits for the GPU.
-    fn frame(&mut self) -> f64 {
+    pub fn frame(&mut self) -> f64 {
         let cpu = time(|| self.app.update());
         let whole = cpu + time(|| self.device().poll(PollType::wait_indefinitely()));
         self.cpu.push(cpu);

@@ -6,6 +6,7 @@ mod frames;
 mod report;
 mod scenes;
 mod sdf_build;
+mod tracing;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -86,10 +87,15 @@ fn main() -> ExitCode {
         .with_writer(std::io::stderr)
         .init();
     let options = Options::parse();
-    let all: Vec<&Case> = [scenes::CASES, compile::CASES, sdf_build::CASES]
-        .into_iter()
-        .flatten()
-        .collect();
+    let all: Vec<&Case> = [
+        scenes::CASES,
+        compile::CASES,
+        sdf_build::CASES,
+        tracing::CASES,
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     if options.list {
         all.iter().for_each(|case| println!("{}", case.name));
         return ExitCode::SUCCESS;

@@ -32,7 +32,7 @@ pub use self::{
     query::{SdfHit, SdfQuery},
     sample::GpuSampler,
     shape::SdfShape,
-    trace::{ProbeError, ProbeView, SdfLayer, SdfProbe},
+    trace::{ProbeError, ProbeView, SdfCounts, SdfLayer, SdfProbe, SdfStats},
 };
 
 /// Loads and draws shapes.

@@ -19,6 +19,8 @@ mod stacking;
 #[cfg(feature = "sdf")]
 mod sdf_operators;
 #[cfg(feature = "sdf")]
+mod trace_query;
+#[cfg(feature = "sdf")]
 mod trace_reference;
 #[cfg(feature = "sdf")]
 mod trace_scene;

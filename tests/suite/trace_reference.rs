@@ -3,9 +3,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use bevy::{math::bounding::Aabb3d, prelude::*, tasks::block_on};
+use bevy::{
+    math::bounding::{Aabb3d, BoundingVolume},
+    prelude::*,
+    tasks::block_on,
+};
 use bevy_strata::sdf::{
-    self, Compiled, ProbeView, SdfProbe,
+    self, Compiled, Operators, ProbeView, SdfProbe,
     ir::{Evaluator, Uniforms},
 };
 
@@ -169,6 +173,25 @@ impl Case {
         shown
     }
 
+    /// Checks a shape of any size, at its defaults, from where its bounds fill the picture.
+    fn check_framed(&mut self, name: &str, time: f32) -> usize {
+        let params = self.shape.defaults();
+        let uniforms = Uniforms {
+            params: &params,
+            time,
+        };
+        let bounds = self
+            .shape
+            .program
+            .bounds(uniforms)
+            .expect("a shape that is not empty");
+        let (centre, reach) = match (bounds.center(), bounds.half_size().truncate().max_element()) {
+            _ if self.shape.program.flat || !bounds.half_size().is_finite() => (Vec3::ZERO, 1.5),
+            (centre, reach) => (centre.into(), reach.max(bounds.half_size().z)),
+        };
+        self.check_at(name, centre + EYE * reach, centre, uniforms)
+    }
+
     fn check(&mut self, name: &str, eye: Vec3) {
         let params = self.shape.defaults();
         let shown = self.check_at(
@@ -246,6 +269,22 @@ fn a_shape_follows_its_parameters_and_its_clock() {
 }
 
 #[test]
+fn a_live_scale_over_booleans_is_pruned_down_to_nothing() {
+    let mut case = Case::new(
+        "param size = 1
+         ring = instance(sphere(0.3) |> translate((0.8, 0, 0)) |> rotate((0, 1, 0), ring.fraction * 360), 9)
+         render subtract(union(ring |> scale(size), box((3, 0.1, 1)), smooth: 0.1), ring |> scale(size / 2))",
+    );
+    for size in [1.0, 1.3, 0.0, -0.7] {
+        let uniforms = Uniforms {
+            params: &[size],
+            time: 0.0,
+        };
+        assert!(case.check_at("scaled", EYE, Vec3::ZERO, uniforms) > 50);
+    }
+}
+
+#[test]
 fn hundreds_of_shapes_in_nested_booleans_are_pruned_rightly() {
     let place =
         "translate((hash(many.index), hash(many.index + 0.25), hash(many.index + 0.5)) * 2 - 1)";
@@ -271,5 +310,25 @@ fn seeded_random_graphs_match_the_reference() {
     assert!(
         shown > 200 * seeds as usize,
         "the shapes cover only {shown} pixels"
+    );
+}
+
+#[test]
+#[ignore = "takes minutes on a software adapter"]
+fn every_operator_that_makes_a_shape_matches_the_reference() {
+    let fails = |operator: &&sdf::ops::Operator| {
+        let check = || Case::new(&operator.example_source()).check_framed(operator.name, 0.0);
+        !matches!(
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)),
+            Ok(1..)
+        )
+    };
+    let operators = Operators::default();
+    let shapes = operators
+        .iter()
+        .filter(|operator| operator.output.is_shape());
+    assert_eq!(
+        Vec::from_iter(shapes.filter(fails).map(|operator| operator.name)),
+        [""; 0]
     );
 }

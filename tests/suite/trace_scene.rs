@@ -10,7 +10,10 @@ use bevy::{
     pbr::{DefaultOpaqueRendererMethod, ScreenSpaceAmbientOcclusion},
     prelude::*,
 };
-use bevy_strata::prelude::*;
+use bevy_strata::{
+    prelude::*,
+    sdf::{SdfCounts, SdfStats},
+};
 
 use crate::rig::*;
 
@@ -94,6 +97,45 @@ fn shapes_and_meshes_share_one_depth_buffer() {
     rig.picture()
         .expect(128, 128, [188, 188, 0])
         .expect(10, 10, [0, 188, 0]);
+}
+
+#[test]
+fn materials_follow_blends_cuts_and_copies() {
+    let mut rig = Rig::unlit();
+    rig.camera(());
+    let glow = "fn glow(shape, light) = shape |> material(color: 0, reflectance: 0, roughness: 1, emissive: light)
+        left = box(1.9) |> translate((-1, 0, 0)) |> glow((1, 0, 0))
+        right = box(1.9) |> translate((1, 0, 0)) |> glow((0, 1, 0))
+        dent = sphere(0.4) |> translate((0, 0, 0.95))\n";
+    let mut picture = |render: &str| {
+        let shape = rig.shape(&format!("{glow}{render}"), ());
+        let picture = rig.picture();
+        rig.entity(shape).despawn();
+        picture
+    };
+    // Half way between two shapes, each has half a share. A pixel's centre is a little off that.
+    let blended = picture("render union(left, right, smooth: 0.4)");
+    blended
+        .expect(64, 128, [255, 0, 0])
+        .expect(192, 128, [0, 255, 0]);
+    assert!(
+        blended.at(128, 128)[..2]
+            .iter()
+            .all(|value| value.abs_diff(188) < 6)
+    );
+
+    let cuts = "dent |> translate((-1, 0, 0)), dent |> translate((1, 0.5, 0)), dent |> translate((1, -0.5, 0)) |> glow((0, 0, 1))";
+    (picture(&format!("render subtract(union(left, right), {cuts})")))
+        .expect(64, 128, [255, 0, 0])
+        .expect(192, 96, [0, 255, 0])
+        .expect(192, 160, [0, 0, 255]);
+
+    // A material outside the copies reads the copy that was hit, unblended.
+    let row = "row = instance(sphere(0.6) |> translate((row.index - 1, 0, 0)), 3, smooth: 0.5)";
+    (picture(&format!("{row}\nrender row |> glow((row.normindex, 1, 0))")))
+        .expect(94, 128, [0, 255, 0])
+        .expect(98, 128, [188, 255, 0])
+        .expect(192, 128, [255, 255, 0]);
 }
 
 #[test]
@@ -385,6 +427,51 @@ fn a_shape_is_lit_and_shadowed_as_a_mesh_is() {
             .differences(&plain)
             > 30_000
     );
+}
+
+#[test]
+fn only_what_has_changed_is_traced_again() {
+    let mut studio = Studio::new(|_| {});
+    let (sun, [mesh, ball]) = (studio.sun(), studio.balls);
+    let rig = &mut studio.rig;
+    rig.get_mut::<Transform>(mesh).translation.x = -2.0;
+    let twin = rig.get_mut::<SdfShape>(ball).clone();
+    rig.spawn((twin, Transform::from_xyz(2.0, 0.0, -2.0)));
+    let mut picture = rig.picture();
+    let stats = rig.world().resource::<SdfStats>().clone();
+    assert_eq!(
+        stats.get().grids,
+        1,
+        "two entities and three views share a grid"
+    );
+
+    let mut work_to_move = |entity: Entity| {
+        let before = stats.get();
+        let mut transform = rig.get_mut::<Transform>(entity);
+        transform.rotate_around(Vec3::Z, Quat::from_rotation_y(0.2));
+        let earlier = std::mem::replace(&mut picture, rig.next_picture());
+        assert!(picture.differences(&earlier) > 500);
+        let SdfCounts {
+            grids,
+            pictures,
+            shadows,
+            ..
+        } = stats.get();
+        (
+            grids - before.grids,
+            pictures - before.pictures,
+            shadows > before.shadows,
+        )
+    };
+    assert_eq!(work_to_move(mesh), (0, 0, false));
+    assert_eq!(work_to_move(sun), (0, 0, true));
+    assert_eq!(work_to_move(ball), (0, 1, true));
+    assert_eq!(work_to_move(studio.camera), (0, 1, true));
+
+    rig.clear();
+    rig.camera(());
+    rig.picture();
+    assert_eq!(stats.get().bytes, 0);
 }
 
 #[test]

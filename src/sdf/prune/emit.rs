@@ -72,7 +72,7 @@ pub(super) fn ranges(functions: &[Function]) -> String {
         let template = &body.function.template;
         let [value, blend] = body.function.pair();
         // A ball about the centre is tighter than interval arithmetic wherever a shape is turned.
-        let (range, blend) = if template.steady && template.seams().is_empty() {
+        let (range, blend) = if template.steady {
             let centre = body.values("v", "p", &[value]).remove(0);
             let range = format!("{centre} + vec2f(-1f, 1f) * length(half)");
             (range, body.ranges(&[blend]).remove(0))

@@ -31,6 +31,10 @@ pub(crate) struct Envelope {
 }
 
 impl Envelope {
+    pub fn is_unbounded(&self) -> bool {
+        open_sides(self.bounds) > 0
+    }
+
     fn new(tape: &Tape, span: Span) -> Self {
         let program = tape.program();
         let mut bounds = program.bounds_within(span, Parts::All);
@@ -94,6 +98,7 @@ fn limits(steps: &[Step], range: impl Fn(Source) -> Interval) -> Vec<f32> {
                     *limit = widened(signed(band), 2.0 * blend).hi.min(f32::MAX);
                 }
             }
+            Kind::Gate => {}
             Kind::Open => (band, blend) = outer.pop().unwrap_or((Interval::ALL, 0.0)),
             Kind::Add => (band, blend) = (matters - signed(range(step.term)), 0.0),
             Kind::Multiply if range(step.term).contains(0.0) => band = Interval::ALL,

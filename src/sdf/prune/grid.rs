@@ -55,11 +55,7 @@ impl Grid {
             origin: low,
             cell,
             core,
-            stride: if below + above == Vec3::ZERO {
-                0.0
-            } else {
-                stride
-            },
+            stride,
             before: below * OUTER_CELLS as f32,
             blocks: (core + (below + above) * OUTER_CELLS as f32).as_uvec3() / 4,
             low: low - below * beyond,

@@ -83,7 +83,7 @@ impl Tape {
         } else {
             4
         };
-        let mut words = vec![0, 0, 0, 0, self.step_count() | (slope * 64) << 18];
+        let mut words = vec![0, 0, 0, 0, 0, self.step_count() | (slope * 64) << 18];
         words.extend((0..self.steps.len()).map(|index| self.terms.record(index)));
         words.extend(self.steps.iter().map(|step| step.owner));
         words.extend(self.steps.chunks(32).map(|steps| {

@@ -6,7 +6,7 @@
 use bevy::platform::collections::HashMap;
 
 use super::template::{Source, Templates};
-use crate::sdf::ir::{Id, Op, Program};
+use crate::sdf::ir::{FAR, Id, Op, Program};
 
 /// A bit for each step must fit in the 16 KiB that a workgroup is sure to have.
 const MAX_STEPS: u32 = 128_000;
@@ -23,6 +23,8 @@ pub(super) enum Kind {
     Abs,
     /// Sets the running distance aside and starts a nested chain.
     Open,
+    /// Empties the shape if the term, which does not vary in space, is 0, as a scale of 0 does.
+    Gate,
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +144,13 @@ fn facts(program: &Program) -> Vec<Facts> {
                 let size = of(0).size + of(1).size + 2 * u32::from(nests);
                 (size, of(0).rest.min(of(1).rest))
             }
+            Op::Select
+                if !of(0).varies
+                    && of(1).size > 1
+                    && program[inst.args()[2]].constant() == Some(FAR) =>
+            {
+                (of(1).size + 1, of(1).rest.max(0))
+            }
             Op::Abs if of(0).size > 1 => (of(0).size + 1, 1),
             // With booleans on both sides these may read one twice, which a tape cannot.
             Op::Add | Op::Sub | Op::Mul | Op::Min | Op::Max
@@ -231,6 +240,14 @@ impl Flattener<'_> {
                 self.push(blank(Kind::Abs, owner));
                 return false;
             }
+            Op::Select => {
+                self.push(Step {
+                    term: Source::of(self.program, args[0]),
+                    negate: negated,
+                    ..blank(Kind::Gate, owner)
+                });
+                return negated;
+            }
             _ => {}
         }
         let light = args[1 - link.heavy];
@@ -310,7 +327,7 @@ impl Flattener<'_> {
     }
 
     fn push(&mut self, step: Step) {
-        let steady = matches!(step.term, Source::Value(id) if self.program.is_steady(id));
+        let steady = matches!(step.term, Source::Value(id) if self.program.is_steady(id) && self.program.is_seamless(id));
         (self.terms).add(self.program, &[step.term, step.blend], steady, |id| id);
         self.steps.push(step);
     }

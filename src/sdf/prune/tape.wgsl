@@ -1,6 +1,7 @@
 
 // What the kernels that build a grid and march through it share. Each declares `table`, the
-// records of the steps, and `pool`, which holds the grids and their tapes.
+// records of the steps, and `pool`, which holds the grids and their tapes, and the constant
+// UNBOUNDED, which says whether those grids have cells beyond their cores.
 
 const FAR = 1e30f;
 
@@ -11,15 +12,17 @@ const ADD = 2u;
 const MULTIPLY = 3u;
 const ABS = 4u;
 const OPEN = 5u;
+const GATE = 6u;
 const CLOSES = 8u;
 const NEGATES = 16u;
 const COLOURED_BY_RUNNING = 32u;
 const COLOURED_BY_OPERAND = 64u;
 
-// A cell of the grid is one of: the log of the width of the empty cube that it is in; this;
-const SOLID = 3u;
+// A cell of the grid is one of: one less than the width of the aligned empty cube that it is in;
+// wholly inside the shape;
+const SOLID = 4u;
 // or where in the pool its tape is. The tape with every step is the first.
-const WHOLE_TAPE = 4u;
+const WHOLE_TAPE = 5u;
 // A tape is a word with its length and its slope, then the record of each step, with this flag
 // on a step that replaces the running distance.
 const RESTARTS = 0x80000000u;
@@ -30,7 +33,7 @@ struct Grid {
     cell: f32,
     // How many cells the core has.
     core: vec3f,
-    // The length of the first cell beyond the core, in cells; 0 if there is none.
+    // The length of the first cell beyond the core, in cells.
     stride: f32,
     // How many cells come before the core.
     before: vec3f,
@@ -50,7 +53,7 @@ struct Grid {
 // Where the low corner of a cell is.
 fn cell_corner(grid: Grid, index: vec3u) -> vec3f {
     var cells = vec3f(index) - grid.before;
-    if grid.stride > 0f {
+    if UNBOUNDED {
         let within = clamp(cells, vec3f(), grid.core);
         cells = within + sign(cells - within) * grid.stride * (exp2(abs(cells - within)) - 1f);
     }
@@ -58,9 +61,7 @@ fn cell_corner(grid: Grid, index: vec3u) -> vec3f {
 }
 
 fn cell_address(grid: Grid, index: vec3u) -> u32 {
-    let block = index >> vec3u(2u);
-    let first = (block.x + grid.blocks.x * (block.y + grid.blocks.y * block.z)) * 64u;
-    return grid.cells + first + dot(index & vec3u(3u), vec3u(1u, 4u, 16u));
+    return grid.cells + index.x + grid.blocks.x * 4u * (index.y + grid.blocks.y * 4u * index.z);
 }
 
 fn tape_length(header: u32) -> u32 {
@@ -77,11 +78,16 @@ fn seam_gap(here: f32, ahead: f32) -> f32 {
     return select(gap / abs(ahead - here), FAR, abs(ahead - here) < 1e-12f);
 }
 
+fn gated(code: u32, running: f32, operand: f32) -> f32 {
+    return select(running, select(FAR, -FAR, (code & NEGATES) != 0u), operand == 0f);
+}
+
 fn combine(code: u32, running: f32, operand: f32, blend: f32) -> f32 {
     let side = select(1f, -1f, (code & 7u) == INTERSECT);
     var result = side * sdf_union(side * running, side * operand, blend);
     result = select(result, running + operand, (code & 7u) == ADD);
     result = select(result, running * operand, (code & 7u) == MULTIPLY);
+    result = select(result, gated(code, running, operand), (code & 7u) == GATE);
     return select(result, abs(running), (code & 7u) == ABS);
 }
 

@@ -38,7 +38,7 @@ pub(super) enum Node {
 pub(super) struct Template {
     pub nodes: Vec<Node>,
     pub roots: Vec<usize>,
-    /// The first root has a slope of at most 1, apart from jumps at its [seams](Self::seams).
+    /// The first root has a slope of at most 1, and no jumps.
     pub steady: bool,
 }
 
@@ -46,6 +46,9 @@ impl Template {
     /// The nodes at whose whole values the first root may jump, as a repeat does between cells.
     /// A floor that only makes a fraction is left out: that is noise, which blends its cells.
     pub fn seams(&self) -> Vec<usize> {
+        if self.steady {
+            return Vec::new();
+        }
         let needed = self.needed_by(&self.roots[..1]);
         let mut seams = vec![None; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate() {

@@ -175,6 +175,10 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                 } else {
                     chain.range = flipped(range_union(a, b, vec2f(0f, blend)), kind == INTERSECT);
                 }
+            } else if kind == GATE {
+                chain.range = vec2f(gated(code, chain.range.x, range.x), gated(code, chain.range.y, range.x));
+                length = select(length, chain.start, range.x == 0f);
+                keep = false;
             } else if kind == ABS {
                 chain.range = range_abs(chain.range);
             } else if near {
@@ -324,7 +328,7 @@ fn prune(
     }
     workgroupBarrier();
     if present {
-        let empty_width = u32(filled == 0u) + u32((filled & eighth) == 0u);
-        pool[cell_address(grid, index)] = select(max(cell, empty_width), block_tape, crowded);
+        let empty_cube = 2u * u32(filled == 0u) + u32((filled & eighth) == 0u);
+        pool[cell_address(grid, index)] = select(max(cell, empty_cube), block_tape, crowded);
     }
 }

@@ -17,6 +17,7 @@ use super::{
     hits::EDGE_LIST_HEAD,
     pipelines::{Pass, view_layout},
     scene::{Scene, TracedView},
+    stats::SdfStats,
     views::ViewId,
 };
 use crate::{
@@ -35,6 +36,19 @@ pub(super) fn is_compiling(world: &World, view: ViewId) -> bool {
     (draws.flat_map(|draw| &draw.pipelines)).any(|&id| cache.get_render_pipeline(id).is_none())
 }
 
+/// Marches a view's rays, unless its hits are still good.
+pub(super) fn trace(view: ViewId, cx: &mut ModuleContext) {
+    let traced = cx.world().resource::<Scene>().views.get(&view);
+    if traced.is_some_and(|traced| traced.hits.trace(cx.encoder())) {
+        cx.world()
+            .resource::<SdfStats>()
+            .update(|counts| match view {
+                ViewId::Shadow(..) => counts.shadows += 1,
+                _ => counts.pictures += 1,
+            });
+    }
+}
+
 /// Draws a view's shapes into that one of its passes which is `wanted`, if it has shapes.
 pub(super) fn draw(view: ViewId, wanted: fn(Pass) -> bool, cx: &mut ModuleContext) -> NodeResult {
     let world = cx.world();
@@ -50,11 +64,11 @@ pub(super) fn draw(view: ViewId, wanted: fn(Pass) -> bool, cx: &mut ModuleContex
         .iter()
         .map(|&id| cache.get_render_pipeline(id));
     let pipelines: Vec<_> = pipelines.collect::<Option<_>>().ok_or(NotReady)?;
+    trace(view, cx);
     let view = world.entity(cx.view());
     let view_groups = view_groups(world, view, draw.pass, &tracer.gpu).ok_or(NotReady)?;
     let hit_groups = hit_groups(traced, draw.pass, cache, &tracer.gpu).ok_or(NotReady)?;
     let edge_list = Buffer::from(traced.hits.edge_list.clone().ok_or(NotReady)?);
-    traced.hits.trace(cx.encoder());
 
     let mut pass = match draw.pass {
         Pass::Layer => cx.layer_pass()?,

@@ -132,12 +132,19 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(gpu: &Gpu, tape: &Tape) -> Self {
-        let with_helpers = |code: String| wgsl::helpers(&code) + &code;
+    /// Those for `unbounded` fields are slower, and serve no others.
+    pub fn new(gpu: &Gpu, tape: &Tape, unbounded: bool) -> Self {
+        let with_helpers = |code: String| {
+            format!(
+                "const UNBOUNDED = {unbounded};\n{}{code}",
+                wgsl::helpers(&code)
+            )
+        };
         let build = with_helpers(tape.build_wgsl.clone() + include_str!("build.wgsl"));
         let march = concat!(
             include_str!("hit.wgsl"),
             include_str!("ray.wgsl"),
+            include_str!("surface.wgsl"),
             include_str!("march.wgsl")
         );
         let images = image_count(tape);

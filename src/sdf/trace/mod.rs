@@ -14,6 +14,7 @@ mod modules;
 mod pipelines;
 mod probe;
 mod scene;
+mod stats;
 mod store;
 mod tracer;
 mod views;
@@ -28,6 +29,7 @@ use crate::StrataApp;
 pub(super) use eye::{HORIZON, is_invertible};
 pub use modules::SdfLayer;
 pub use probe::{ProbeError, ProbeView, SdfProbe};
+pub use stats::{SdfCounts, SdfStats};
 
 pub(super) fn build(app: &mut App) {
     let render_plugins = app.get_added_plugins::<RenderPlugin>();
@@ -40,11 +42,14 @@ pub(super) fn build(app: &mut App) {
     app.register_type::<SdfLayer>()
         .add_module::<modules::SdfModule>()
         .add_module::<modules::SdfLayerModule>();
+    let stats = SdfStats::default();
+    app.insert_resource(stats.clone());
     let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
         return;
     };
     let can_draw = resource_exists::<bevy::pbr::MeshPipeline>;
     render_app
+        .insert_resource(stats)
         .insert_resource(scene::Synchronous(synchronous))
         .init_resource::<extract::ExtractedShapes>()
         .init_resource::<scene::Scene>()

@@ -59,11 +59,8 @@ impl Progress {
 }
 
 fn trace(view: ViewId, cx: &mut ModuleContext) -> NodeResult {
-    let scene = cx.world().resource::<Scene>();
-    if let Some(traced) = scene.views.get(&view) {
-        traced.hits.trace(cx.encoder());
-    }
-    if scene.waiting {
+    draw::trace(view, cx);
+    if cx.world().resource::<Scene>().waiting {
         Err(NodeError::NotReady)
     } else {
         Ok(())

@@ -11,7 +11,7 @@ use super::{
     eye::{Eye, Purpose},
     gpu::Gpu,
     hits::{Hits, Shown},
-    tracer::{Readiness, ShapeId, Tracer},
+    tracer::{Readiness, Tracer},
 };
 use crate::sdf::{
     Compiled,
@@ -51,14 +51,13 @@ pub struct ProbeView {
 /// depth maps, tests and benchmarks.
 pub struct SdfProbe {
     tracer: Tracer,
-    shape: ShapeId,
     envelopes: Envelopes,
     /// The last view, and its hits unless the shape was out of it.
     last: Option<(Eye, Option<Hits>)>,
 }
 
 impl SdfProbe {
-    /// Compiles the shaders for a shape, and waits for them.
+    /// Prepares to trace a shape on this device.
     pub fn new(
         device: &wgpu::Device,
         queue: &wgpu::Queue,
@@ -67,20 +66,15 @@ impl SdfProbe {
         if !Gpu::supports(device) {
             return Err(ProbeError::Unsupported);
         }
-        let mut tracer = Tracer::new(Gpu::new(device.clone(), queue.clone()), true);
-        let tape = Arc::new(Tape::new(shape));
-        let Readiness::Ready(shape) = tracer.readiness(&tape) else {
-            return Err(ProbeError::Shader);
-        };
         Ok(Self {
-            tracer,
-            shape,
-            envelopes: Envelopes::new(tape),
+            tracer: Tracer::new(Gpu::new(device.clone(), queue.clone()), true),
+            envelopes: Envelopes::new(Arc::new(Tape::new(shape))),
             last: None,
         })
     }
 
-    /// Submits the work that finds each pixel's depth, normal and material. It does not wait.
+    /// Submits the work that finds each pixel's depth, normal and material. It waits for the
+    /// shaders to compile, the first time, and not for the GPU.
     pub fn trace(&mut self, view: ProbeView, uniforms: Uniforms) -> Result<(), ProbeError> {
         let limit = self.tracer.gpu.device.limits().max_texture_dimension_2d;
         if view.size.min_element() == 0 || view.size.max_element() > limit {
@@ -94,12 +88,15 @@ impl SdfProbe {
             purpose: Purpose::Picture { samples: 1 },
         };
         let field = self.envelopes.field(uniforms.params.into(), uniforms.time);
+        let Readiness::Ready(shape) = self.tracer.readiness(&field) else {
+            return Err(ProbeError::Shader);
+        };
         let bounds = field.envelope.bounds.filter(|_| eye.is_usable());
         let cover = bounds.and_then(|bounds| eye.cover(eye.clip_from_world(), bounds));
-        let residence = cover.and_then(|_| self.tracer.admit(&[(self.shape, &field)])[0]);
+        let residence = cover.and_then(|_| self.tracer.admit(&[(shape, &field)])[0]);
         let hits = cover.zip(residence).map(|(cover, residence)| {
             let shown = Shown {
-                shape: self.shape,
+                shape,
                 residence,
                 world_from_object: Affine3A::IDENTITY,
                 cover,

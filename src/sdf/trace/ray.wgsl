@@ -5,12 +5,13 @@
 
 const MAX_STEPS = 512u;
 const MAX_CELLS = 2048u;
-// In pixels: the least step, unless the surface is expected sooner;
+// In pixels: the least step, unless the surface is expected sooner,
 const LEAST_STEP = 0.5f;
-// the distance that counts as touching;
+// and the distance that counts as touching.
 const TOUCHING = 0.001f;
-// and how closely a surface that has been crossed must be placed along the ray.
-const PLACED = 0.1f;
+// Adding this leaves the nearest whole number in a float's low bits. It is several times quicker
+// than a conversion.
+const ROUNDER = 12582912f;
 
 // A ray in a shape's own space.
 struct Course {
@@ -30,7 +31,7 @@ struct Contact {
 
 fn cell_index(grid: Grid, p: vec3f) -> vec3u {
     var cells = (p - grid.origin) * (1f / grid.cell);
-    if grid.stride > 0f {
+    if UNBOUNDED {
         let within = clamp(cells, vec3f(), grid.core);
         cells = within + sign(cells - within) * log2(1f + abs(cells - within) / grid.stride);
     }
@@ -61,169 +62,168 @@ fn cross_flat(grid: Grid, course: Course) -> Contact {
     return Contact(t, cell);
 }
 
+// A ray as it crosses a grid.
+struct Passage {
+    origin: vec3f,
+    direction: vec3f,
+    // Cells are looked up this far ahead, so that a ray on a border finds the one that it enters.
+    nudge: vec3f,
+    // The same ray in cells, less a half.
+    first: vec3f,
+    rate: vec3f,
+    // The ray leaves a cell at its index times `pace`, plus `leaving`.
+    pace: vec3f,
+    leaving: vec3f,
+    rising: vec3u,
+}
+
+struct Visit {
+    cell: u32,
+    // Where the ray leaves the cell, or the empty cube around it.
+    exit: f32,
+}
+
+fn visit(grid: Grid, ray: Passage, t: f32) -> Visit {
+    var index = bitcast<vec3u>(ray.first + ray.rate * t + ROUNDER);
+    var address = cell_address(grid, index - bitcast<u32>(ROUNDER));
+    if UNBOUNDED {
+        let rounding = select(vec3f(-5e-7f), vec3f(5e-7f), ray.rising != vec3u()) * abs(t);
+        index = cell_index(grid, ray.origin + ray.direction * t + ray.nudge + rounding);
+        address = cell_address(grid, index);
+    }
+    let cell = pool[clamp(address, grid.cells, cell_address(grid, grid.blocks * 4u - 1u))];
+    let cube = vec3u(select(0u, cell, cell < SOLID));
+    let last = (index & ~cube) | (cube & ray.rising);
+    var exits = (bitcast<vec3f>(last) - ROUNDER) * ray.pace + ray.leaving;
+    if UNBOUNDED {
+        exits = (cell_corner(grid, last + (ray.rising & vec3u(1u))) - ray.origin) / ray.direction;
+    }
+    return Visit(cell, max(min(min(exits.x, exits.y), exits.z), t + 1e-4f * grid.cell + 5e-7f * abs(t)));
+}
+
+// The last sample outside the shape.
+struct Sample {
+    t: f32,
+    // FAR if there has been none since the last empty cell.
+    value: f32,
+    // How far it showed the way to be clear, if the step from it went further on trust; else FAR.
+    clear: f32,
+}
+
+// Places the surface between a sample outside and one, `inside`, that has a negative value.
+fn place(tape: u32, records: u32, ray: Passage, outside: vec2f, inside: vec2f, within: f32) -> f32 {
+    var ends = vec4f(outside, inside);
+    for (var round = 0u; round < 16u && ends.z - ends.x > within; round++) {
+        let t = 0.5f * (ends.x + ends.z);
+        let value = tape_distance(tape, tape_length(pool[tape]), records, ray.origin + ray.direction * t);
+        ends = select(vec4f(t, value, ends.zw), vec4f(ends.xy, t, value), value < 0f);
+    }
+    return mix(ends.x, ends.z, saturate(ends.y / (ends.y - ends.w)));
+}
+
+// The loops have no early exits and few branches, so that neighbouring rays stay in step: they
+// skip empty cells together, and then march through a cell together.
 fn follow(grid: Grid, course: Course) -> Contact {
     if FLAT {
         return cross_flat(grid, course);
     }
-    let direction = select(course.direction, vec3f(1e-12f), abs(course.direction) < vec3f(1e-12f));
-    let inverse = 1f / direction;
-    let rising = direction > vec3f();
+    var ray: Passage;
+    ray.direction = select(course.direction, vec3f(1e-12f), abs(course.direction) < vec3f(1e-12f));
+    let inverse = 1f / ray.direction;
+    let rising = ray.direction > vec3f();
     let entries = (select(grid.high, grid.low, rising) - course.origin) * inverse;
-    let exits = (select(grid.low, grid.high, rising) - course.origin) * inverse;
     let entry = max(max(entries.x, entries.y), entries.z);
-    var t = max(entry, course.start);
-    var end = min(min(min(exits.x, exits.y), exits.z), course.end);
-    if !(t <= end) {
+    let start = max(entry, course.start);
+    // Measuring from inside the box keeps a distant shape as precise as a near one.
+    let base = max(start, 0f);
+    ray.origin = course.origin + ray.direction * base;
+    let rounding = 1e-6f * length(ray.origin);
+    ray.nudge = select(vec3f(-1f), vec3f(1f), rising) * (0.002f * grid.cell + 0.5f * rounding);
+    let exits = (select(grid.low, grid.high, rising) - 2f * ray.nudge - ray.origin) * inverse;
+    let end = min(min(min(exits.x, exits.y), exits.z), course.end - base);
+    var t = start - base;
+    if !(t < end) {
         return Contact();
     }
-    // Measuring from inside the box keeps a distant shape as precise as a near one.
-    let base = clamp(0f, t, end);
-    let origin = course.origin + direction * base;
-    let scale = length(origin);
-    let footprint = course.footprint + vec2f(course.footprint.y * base, 0f);
-    t -= base;
-    end -= base;
+    ray.first = (ray.origin + ray.nudge - grid.origin) / grid.cell - 0.5f;
+    ray.rate = ray.direction / grid.cell;
+    ray.pace = inverse * grid.cell;
+    ray.leaving = (grid.origin + vec3f(rising) * grid.cell - ray.origin) * inverse;
+    ray.rising = select(vec3u(), vec3u(0xffffffffu), rising);
+
+    // These lengths are a + b * |t|.
+    let pixel = course.footprint + vec2f(course.footprint.y * base, 0f);
+    let touching = TOUCHING * pixel + vec2f(rounding, 1e-6f);
+    var least = LEAST_STEP * pixel + vec2f(rounding, 1e-6f);
 
     // A ray that starts inside sees nothing until it is out, as it would see no mesh's back faces.
     var buried = course.start > entry;
     var tape = WHOLE_TAPE;
-    var header = pool[WHOLE_TAPE];
-    var cell_end = t;
-    // The place and the value of the last sample outside the shape, and how far it was safe.
-    var last = vec3f(0f, -1f, FAR);
-    // The place of the nearest sample inside.
-    var within = FAR;
+    var last = Sample(t, FAR, FAR);
+    var value = FAR;
+    var hit = false;
     var cells = 0u;
+    var steps = 0u;
     var terms = 0u;
-    for (var steps = 0u; steps < MAX_STEPS && terms < MAX_TERMS; steps++) {
-        while t >= cell_end {
+    while !hit && t < end && cells < MAX_CELLS && steps < MAX_STEPS && terms < MAX_TERMS {
+        var here: Visit;
+        var skips = true;
+        while skips {
+            here = visit(grid, ray, t);
             cells++;
-            if t >= end || cells > MAX_CELLS {
-                return Contact();
-            }
-            let rounding = 5e-7f * (scale + abs(t));
-            let nudge = select(vec3f(-1f), vec3f(1f), rising) * (0.002f * grid.cell + rounding);
-            let index = cell_index(grid, origin + direction * t + nudge);
-            let cell = pool[cell_address(grid, index)];
-            let width = vec3u(select(0u, cell, cell < SOLID));
-            let sides = (cell_corner(grid, ((index >> width) + vec3u(rising)) << width) - origin) * inverse;
-            cell_end = max(min(min(sides.x, sides.y), sides.z), t + rounding + 1e-4f * grid.cell);
-            if cell > SOLID {
-                tape = cell;
-                header = pool[cell];
-            } else if cell < SOLID || buried {
-                buried = cell == SOLID;
-                last.y = -1f;
-                t = cell_end;
-            }
+            skips = here.cell < SOLID + u32(buried);
+            buried = buried && here.cell >= SOLID;
+            last.value = select(last.value, FAR, skips);
+            t = select(t, here.exit, skips);
+            skips = skips & (t < end) & (cells < MAX_CELLS);
         }
 
-        let p = origin + direction * t;
-        let count = tape_length(header);
-        let slope = tape_slope(header);
-        let value = tape_distance(tape, count, grid.records, p);
-        let safe = abs(value) / slope;
-        let rounding = 1e-6f * (scale + abs(t));
-        // A ray that has crept along for a while settles for less and less.
-        let haste = exp2(max(f32(steps) - 192f, 0f) / 24f);
-        let pixel = footprint.x + footprint.y * t;
-        let least = LEAST_STEP * pixel * haste + rounding;
-        let touching = TOUCHING * pixel + rounding;
-        terms += count;
-        if buried {
-            buried = value < 2f * touching;
-            if buried {
-                t = min(t + max(safe, least), cell_end);
-                continue;
+        // A solid cell has no tape, but it can only follow one that has the surface.
+        tape = select(tape, here.cell, here.cell > SOLID);
+        let count = tape_length(pool[tape]);
+        let caution = 1f / tape_slope(pool[tape]);
+        let exit = min(here.exit, end);
+        while !hit & (t < exit) & (steps < MAX_STEPS) & (terms < MAX_TERMS) {
+            let p = ray.origin + ray.direction * t;
+            value = tape_distance(tape, count, grid.records, p);
+            steps++;
+            terms += count;
+            let safe = abs(value) * caution;
+            let near = touching.x + touching.y * abs(t);
+            // An eager step is taken back unless the balls that are known to be clear overlap.
+            let overshot = last.clear + safe < t - last.t;
+            buried = buried & (value < 2f * near);
+            hit = (value < near) & !buried & !overshot;
+
+            // A ray that has crept along for a while settles for less and less.
+            least *= select(1f, 1.03f, steps > 192u);
+            let shortest = least.x + least.y * abs(t);
+            let closing = saturate((min(last.value, 1e15f) - value) * caution / max(t - last.t, 1e-20f));
+            let expected = select(safe / max(closing, 1e-6f), FAR, buried);
+            var step = max(safe, min(shortest, expected));
+            var limit = exit - t;
+            if SEAMS {
+                let reach = 0.01f * grid.cell + 1000f * (rounding + 1e-6f * abs(t));
+                limit = min(limit, tape_seam(tape, count, grid.records, p, ray.direction, reach) + 0.01f * shortest + near);
             }
-        }
+            // As far as a flat surface, approached at this rate, would let the next ball reach back.
+            let eager = safe * 1.9f / (1f + closing);
+            let is_eager = (eager > step) & (eager < limit);
+            step = min(select(step, eager, is_eager), limit);
 
-        // An eager step is taken back unless the balls that are known to be empty overlap.
-        if last.y > 0f && last.z + safe < t - last.x {
-            t = last.x + last.z;
-            last.z = FAR;
-            continue;
-        }
-        let closing = select(0f, min((last.y - value) / max(t - last.x, 1e-20f), slope), last.y > 0f);
-        let expected = select(FAR, value / closing, closing > 1e-6f);
-        let placed = PLACED * pixel + rounding;
-        if value < 0f && abs(expected) < placed {
-            return Contact(base + t + expected, tape);
-        }
-        if value < 0f {
-            within = t;
-        }
-        if abs(value) < touching || (value < 0f && last.y < 0f) || within - select(t, last.x, value < 0f) < placed {
-            return Contact(base + t, tape);
-        }
-        if value < 0f {
-            t = mix(last.x, t, clamp(last.y / (last.y - value), 0.1f, 0.99f));
-            last.z = FAR;
-            continue;
-        }
-
-        var step = max(safe, min(least, select(safe, expected, last.y > 0f)));
-        // As far as a flat surface, approached at the same rate, would let the next ball reach back.
-        let eager = safe * 1.9f / (1f + max(closing / slope, 0f));
-        var limit = cell_end - t;
-        if SEAMS {
-            let reach = 0.01f * grid.cell + 1000f * rounding;
-            limit = min(limit, tape_seam(tape, count, grid.records, p, direction, reach) + 0.02f * least + rounding);
-        }
-        let is_eager = last.y > 0f && eager > step && eager < limit && within == FAR;
-        last = vec3f(t, value, select(FAR, safe, is_eager));
-        step = select(step, eager, is_eager);
-        if within < FAR {
-            t += select(0.5f * (within - t), expected, t + expected < within);
-        } else {
-            t = select(t + min(step, limit), cell_end, min(step, limit) >= cell_end - t);
+            let next = select(select(t + step, exit, step >= exit - t), last.t + last.clear, overshot);
+            let moves_on = !hit & !overshot;
+            last.t = select(last.t, t, moves_on);
+            last.value = select(last.value, select(value, FAR, buried), moves_on);
+            last.clear = select(FAR, safe, moves_on & is_eager);
+            t = select(next, t, hit);
         }
     }
-    return Contact(base + t, select(0u, tape, within < FAR));
-}
-
-// The materials of a tape's terms, mixed as their distances are.
-fn tape_surface(tape: u32, instance: Instance, p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f) -> mat3x4f {
-    if ONE_SURFACE {
-        return term_surface(0u, instance.surfaces, p, world_p, normal, world_normal);
+    if hit && value < 0f && last.value < FAR {
+        // Across a seam the values say nothing of where the surface is.
+        let within = select(1.5f * LEAST_STEP, 0.05f, SEAMS) * (pixel.x + pixel.y * abs(t)) + rounding;
+        t = place(tape, grid.records, ray, vec2f(last.t, last.value), vec2f(t, value), within);
     }
-    var chains: Chains;
-    chains.running = FAR;
-    var running = mat3x4f();
-    var outer: array<mat3x4f, DEPTH>;
-    var depth = 0u;
-    let count = tape_length(pool[tape]);
-    for (var index = 1u; index <= count; index++) {
-        let entry = pool[tape + index];
-        let header = table[instance.grid.records + (entry & ~RESTARTS)];
-        let step = take_step(&chains, entry, instance.grid.records, p);
-        let kind = header.x & 7u;
-        if NESTED && kind == OPEN {
-            outer[depth] = running;
-            depth++;
-        }
-        if kind > INTERSECT {
-            continue;
-        }
-        var operand = running;
-        if NESTED && (header.x & CLOSES) != 0u {
-            depth--;
-            running = outer[depth];
-        } else {
-            let at = instance.surfaces + header.y;
-            operand = term_surface(surfaces[at].x, at, p, world_p, normal, world_normal);
-        }
-        let sides = step.xy * select(1f, -1f, kind == INTERSECT);
-        // The operand's weight under each way of mixing: blend, nearest, running, operand.
-        var weights = vec4f(sdf_share(sides.x, sides.y, step.z), f32(sides.y < sides.x), 0f, 1f);
-        weights = select(weights, vec4f(1f), entry >= RESTARTS);
-        for (var column = 0u; column < 3u; column++) {
-            let ways = (vec4u(header.w >> (column * 8u)) >> vec4u(0u, 2u, 4u, 6u)) & vec4u(3u);
-            let mixed = select(weights.xxxx, weights.yyyy, ways == vec4u(1u));
-            let donated = select(weights.zzzz, weights.wwww, ways == vec4u(3u));
-            running[column] = mix(running[column], operand[column], select(mixed, donated, ways > vec4u(1u)));
-        }
-    }
-    return running;
+    return Contact(base + t, select(0u, tape, hit));
 }
 

@@ -23,6 +23,7 @@ use super::{
     hits::{HitImage, Hits, Shown, covered},
     kernels::MAX_IMAGES,
     pipelines::{self, DrawKey, Pass},
+    stats::SdfStats,
     tracer::{Readiness, ShapeId, Tracer},
     views::{Request, Stock, View, ViewId, views},
 };
@@ -83,6 +84,7 @@ pub(super) struct Bevy<'w> {
     view_keys: Res<'w, ViewKeyCache>,
     mesh_pipeline: Res<'w, MeshPipeline>,
     cache: Res<'w, PipelineCache>,
+    stats: Res<'w, SdfStats>,
 }
 
 /// An entity that can be drawn.
@@ -182,6 +184,11 @@ pub(super) fn prepare(
         scene.views.insert(view.id, traced);
     }
     scene.changed.extend(earlier.into_keys());
+    bevy.stats.update(|counts| {
+        let views = scene.views.values().map(|traced| traced.hits.bytes());
+        counts.bytes = tracer.bytes() + scene.shared_image.bytes() + views.sum::<u64>();
+        counts.grids += std::mem::take(&mut tracer.grids_built);
+    });
 }
 
 /// Puts on the GPU whatever some view sees, and returns the views that see anything.
@@ -298,7 +305,7 @@ impl Scene {
 
         let mut drawables = Vec::with_capacity(extracted.shapes.len());
         for (&entity, shape) in &extracted.shapes {
-            match tracer.readiness(&shape.field.tape) {
+            match tracer.readiness(&shape.field) {
                 Readiness::Ready(id) => {
                     set_images(tracer, id, &shape.images, extracted, bevy);
                     self.drawn.insert(entity, (id, shape.field.clone()));

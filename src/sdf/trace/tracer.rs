@@ -17,7 +17,8 @@ use crate::sdf::prune::{Field, Tape};
 pub(super) struct ShapeId(u32);
 
 struct Shape {
-    tape: Arc<Tape>,
+    /// It also keeps the address from being used again.
+    tape: Weak<Tape>,
     kernels: Arc<Kernels>,
     store: Option<Store>,
     images: Vec<TextureView>,
@@ -36,12 +37,14 @@ pub(super) enum Readiness {
 pub(super) struct Tracer {
     pub gpu: Gpu,
     pub find_edges: Kernel,
+    pub grids_built: u64,
     /// Whether to wait for shaders instead of going on without them.
     synchronous: bool,
-    /// By the address of the tape, which stays put while its shape holds it.
-    ids: HashMap<usize, ShapeId>,
+    /// By the address of the tape, which stays put while its shape holds it, and by whether the
+    /// shape is for its unbounded fields.
+    ids: HashMap<(usize, bool), ShapeId>,
     shapes: HashMap<ShapeId, Shape>,
-    kernels: HashMap<(String, usize), Weak<Kernels>>,
+    kernels: HashMap<(String, usize, bool), Weak<Kernels>>,
     /// Counts up, to give anything new a number of its own.
     version: u32,
 }
@@ -51,6 +54,7 @@ impl Tracer {
         Self {
             find_edges: Kernel::edges(&gpu),
             gpu,
+            grids_built: 0,
             synchronous,
             ids: HashMap::new(),
             shapes: HashMap::new(),
@@ -59,21 +63,28 @@ impl Tracer {
         }
     }
 
-    /// Starts compiling for a tape that is new.
-    pub fn readiness(&mut self, tape: &Arc<Tape>) -> Readiness {
-        let id = *self.ids.entry(Arc::as_ptr(tape).addr()).or_insert_with(|| {
-            self.version = self.version.wrapping_add(1);
-            ShapeId(self.version)
-        });
+    /// Starts compiling for a field of a new kind.
+    pub fn readiness(&mut self, field: &Field) -> Readiness {
+        let (tape, unbounded) = (&field.tape, field.envelope.is_unbounded());
+        let id = *self
+            .ids
+            .entry((Arc::as_ptr(tape).addr(), unbounded))
+            .or_insert_with(|| {
+                self.version = self.version.wrapping_add(1);
+                ShapeId(self.version)
+            });
         let shape = self.shapes.entry(id).or_insert_with(|| {
             let text = tape.build_wgsl.clone() + &tape.march_wgsl;
-            let known = self.kernels.entry((text, image_count(tape))).or_default();
+            let known = self
+                .kernels
+                .entry((text, image_count(tape), unbounded))
+                .or_default();
             let kernels = known
                 .upgrade()
-                .unwrap_or_else(|| Arc::new(Kernels::new(&self.gpu, tape)));
+                .unwrap_or_else(|| Arc::new(Kernels::new(&self.gpu, tape, unbounded)));
             *known = Arc::downgrade(&kernels);
             Shape {
-                tape: tape.clone(),
+                tape: Arc::downgrade(tape),
                 kernels,
                 store: None,
                 images: vec![self.gpu.white.clone(); image_count(tape)],
@@ -111,10 +122,9 @@ impl Tracer {
         }
     }
 
-    /// Frees the shapes whose tapes nothing else holds.
+    /// Frees the shapes whose tapes are gone.
     pub fn forget_unused(&mut self) {
-        self.shapes
-            .retain(|_, shape| Arc::strong_count(&shape.tape) > 1);
+        self.shapes.retain(|_, shape| shape.tape.strong_count() > 0);
         self.ids.retain(|_, id| self.shapes.contains_key(id));
         self.kernels.retain(|_, kernels| kernels.strong_count() > 0);
     }
@@ -140,8 +150,9 @@ impl Tracer {
                 let new_encoder = || self.gpu.device.create_command_encoder(&Default::default());
                 let (encoder, steps) = (
                     encoder.get_or_insert_with(new_encoder),
-                    shape.tape.step_count(),
+                    members[0].tape.step_count(),
                 );
+                self.grids_built += fresh.len() as u64;
                 store.build(&self.gpu, &shape.kernels, steps, &fresh, encoder);
             }
         }
