@@ -27,8 +27,8 @@ pub mod prelude {
     pub use crate::{
         StrataApp, StrataPlugin,
         gpu::{
-            Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline, NodeError,
-            NodeResult,
+            BindGroups, Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline,
+            NodeError, NodeResult,
         },
         graph::{GraphError, Input, NodeHandle, Output, Source},
         layer::*,

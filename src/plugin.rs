@@ -1,12 +1,14 @@
 //! Puts the parts into an app.
 
 use bevy::{prelude::*, render::RenderApp};
+use serde::de::DeserializeOwned;
 
 use crate::{
-    gpu, layer,
+    gpu::{self, NodeResult},
+    layer,
     module::{self, Module},
-    nodes::{self, DefaultGraph, Effect},
-    runtime::{self, ActiveGraph, CameraProbes, GraphSettings, GraphStatus},
+    nodes::{self, DefaultGraph, Effect, NodeFile, NodeTypes},
+    runtime::{self, ActiveGraph, CameraProbes, GraphNode, GraphSettings, GraphStatus},
     stock,
 };
 
@@ -30,6 +32,8 @@ impl Plugin for StrataPlugin {
         app.insert_resource(status.clone())
             .insert_resource(self.settings.clone());
         layer::build(app);
+        nodes::build_assets(app);
+        app.register_type::<nodes::EffectLayer>();
         if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
             stock::build(render_app);
             gpu::build(render_app);
@@ -52,6 +56,20 @@ pub trait StrataApp {
     /// Runs `M` on each camera that has its settings.
     fn add_module<M: Module>(&mut self) -> &mut Self;
 
+    /// Lets `.graph.ron` files use `N` as node type `name`, with its fields as the options. A name
+    /// that is taken, built in or not, passes to `N`.
+    fn register_node<N: GraphNode + Clone + DeserializeOwned>(&mut self, name: &str) -> &mut Self {
+        self.register_node_with(name, |node: N, _| Ok(node))
+    }
+
+    /// [`register_node`](Self::register_node) for a node that is made from its options, and may
+    /// refuse them or load assets.
+    fn register_node_with<O: DeserializeOwned, N: GraphNode + Clone>(
+        &mut self,
+        name: &str,
+        make: impl Fn(O, &mut NodeFile) -> NodeResult<N> + Send + Sync + 'static,
+    ) -> &mut Self;
+
     /// Makes `C` part of a camera's configuration, so that a graph is told when it changes and can
     /// read it with [`CameraInfo::get`](crate::runtime::CameraInfo::get).
     fn watch_camera_component<C: Component + Clone + PartialEq>(&mut self) -> &mut Self;
@@ -65,6 +83,15 @@ impl StrataApp for App {
 
     fn add_module<M: Module>(&mut self) -> &mut Self {
         module::register::<M>(self);
+        self
+    }
+
+    fn register_node_with<O: DeserializeOwned, N: GraphNode + Clone>(
+        &mut self,
+        name: &str,
+        make: impl Fn(O, &mut NodeFile) -> NodeResult<N> + Send + Sync + 'static,
+    ) -> &mut Self {
+        NodeTypes::register(self, name, make);
         self
     }
 

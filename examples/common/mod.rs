@@ -1,5 +1,7 @@
 //! Runs an example in a window, or draws one picture of it.
 
+pub mod park;
+
 use std::{
     error::Error,
     path::{Path, PathBuf},
@@ -26,9 +28,11 @@ pub struct Output {
 #[derive(Component)]
 pub struct Loading;
 
-/// The whole `main` of an example.
+/// The whole `main` of an example, which is shown in the park.
 pub fn run(example: fn(&mut App)) -> AppExit {
-    Output::parse().show(DefaultPlugins.build(), example)
+    Output::parse().show(DefaultPlugins.build(), |app| {
+        app.add_plugins((park::plugin, example));
+    })
 }
 
 impl Output {

@@ -11,6 +11,8 @@ use bevy::{
     },
 };
 
+use smallvec::SmallVec;
+
 use super::{NodeError, NodeResult, checked};
 
 /// The kind of one binding.
@@ -146,5 +148,49 @@ impl Bindings {
                 .get_bind_group_layout(&self.0);
             device.create_bind_group(&**label, &layout, &entries)
         })
+    }
+}
+
+/// Keeps the bind groups of the last two calls, since a canvas has two textures that take turns.
+#[derive(Default)]
+pub struct BindGroups([Option<(Identities, BindGroup)>; 2]);
+
+type Identities = SmallVec<[Identity; 12]>;
+
+#[derive(Clone, PartialEq)]
+enum Identity {
+    Buffer(BufferId),
+    Texture(TextureViewId),
+    Sampler(SamplerId),
+}
+
+impl BindGroups {
+    /// [`Bindings::bind`], unless a recent call had the same resources. Use it with one `bindings`
+    /// only. A group with a [`Bound::Other`] is made anew each time.
+    pub fn bind(
+        &mut self,
+        bindings: &Bindings,
+        world: &World,
+        resources: &[Bound],
+    ) -> NodeResult<BindGroup> {
+        let mut key = Identities::new();
+        for resource in resources {
+            match resource {
+                Bound::Buffer(buffer) => key.push(Identity::Buffer(buffer.id())),
+                Bound::Texture(view) => key.push(Identity::Texture(view.id())),
+                Bound::Sampler(sampler) => key.push(Identity::Sampler(sampler.id())),
+                Bound::Textures(views) => {
+                    key.extend(views.iter().map(|view| Identity::Texture(view.id())))
+                }
+                Bound::Other(_) => return bindings.bind(world, resources),
+            }
+        }
+        let group = match self.0.iter().flatten().find(|(kept, _)| *kept == key) {
+            Some((_, group)) => group.clone(),
+            None => bindings.bind(world, resources)?,
+        };
+        self.0.swap(0, 1);
+        self.0[0] = Some((key, group.clone()));
+        Ok(group)
     }
 }

@@ -6,7 +6,7 @@ mod shaders;
 
 use bevy::{prelude::*, render::renderer::RenderDevice, tasks::futures::now_or_never};
 
-pub use bindings::{Binding, Bindings, Bound};
+pub use bindings::{BindGroups, Binding, Bindings, Bound};
 pub use pipeline::{LiveComputePipeline, LivePipeline, LiveRenderPipeline};
 pub(crate) use shaders::Shaders;
 

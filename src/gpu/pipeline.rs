@@ -13,6 +13,7 @@ use bevy::{
         render_resource::*,
         renderer::{RenderAdapter, RenderDevice},
     },
+    shader::ShaderCacheError,
 };
 
 use super::{NodeError, NodeResult, Shaders, checked, shaders::Incomplete};
@@ -178,11 +179,20 @@ impl State {
         self.waiting_since = None;
         let newest = sources.iter().map(|&(_, _, revision)| revision).max();
         if std::mem::replace(&mut self.compiled_at, newest) != newest {
+            // The first root is the fragment or compute shader.
+            let main = sources.iter().find(|(id, ..)| Some(id) == roots.first());
+            let path = main.map_or("", |(_, shader, _)| &shader.path);
             let sources = sources
                 .into_iter()
                 .map(|(id, shader, _)| (id, shader.clone()));
             self.fault = compile(world, descriptor, sources)
                 .map(|pipeline| self.last_good = Some(pipeline))
+                .map_err(|error| match error {
+                    NodeError::Failed(cause) => {
+                        NodeError::failed(format!("`{path}` does not compile: {cause}"))
+                    }
+                    NodeError::NotReady => error,
+                })
                 .err();
         }
     }
@@ -221,9 +231,10 @@ fn compile(
         Some(CachedPipelineState::Ok(Pipeline::ComputePipeline(pipeline))) => {
             Ok(Pipeline::ComputePipeline(pipeline.clone()))
         }
-        Some(CachedPipelineState::Err(error)) => Err(NodeError::failed(format!(
-            "the shader does not compile: {error}"
-        ))),
+        Some(CachedPipelineState::Err(error)) => Err(match error {
+            ShaderCacheError::CreateShaderModule(cause) => NodeError::failed(cause),
+            _ => NodeError::failed(undecorated(&error.to_string())),
+        }),
         _ => Err(NodeError::NotReady),
     };
     if result.is_err() {
@@ -231,4 +242,13 @@ fn compile(
         cache.process_queue();
     }
     result
+}
+
+/// Bevy's composer appends its module, in base 32, to each imported name.
+fn undecorated(message: &str) -> String {
+    let mut parts = message.split("X_naga_oil_mod_X");
+    let first = parts.next().unwrap_or_default();
+    let is_code = |letter: char| letter.is_ascii_uppercase() || letter.is_ascii_digit();
+    let rest = parts.map(|part| part.trim_start_matches(is_code));
+    std::iter::once(first).chain(rest).collect()
 }

@@ -2,7 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bevy::{prelude::*, render::Extract, shader::ShaderImport};
+use bevy::{
+    asset::AssetPath,
+    prelude::*,
+    render::Extract,
+    shader::{ShaderImport, Source},
+};
 
 #[derive(Resource, Default)]
 pub(crate) struct Shaders {
@@ -32,6 +37,7 @@ pub(super) fn build(render_app: &mut SubApp) {
 fn extract(
     mut shaders: ResMut<Shaders>,
     assets: Extract<Res<Assets<Shader>>>,
+    server: Extract<Res<AssetServer>>,
     mut events: Extract<MessageReader<AssetEvent<Shader>>>,
 ) {
     for event in events.read() {
@@ -40,12 +46,8 @@ fn extract(
                 if let Some(shader) = assets.get(id) {
                     shaders.revision += 1;
                     let revision = shaders.revision;
-                    shaders.by_import.insert(shader.import_path.clone(), id);
-                    // A strong handle here would keep the imports loaded for ever.
-                    let copy = Shader {
-                        file_dependencies: Vec::new(),
-                        ..shader.clone()
-                    };
+                    let copy = without_byte_order_mark(shader, &server);
+                    shaders.by_import.insert(copy.import_path.clone(), id);
                     shaders.by_id.insert(id, (copy, revision));
                 }
             }
@@ -56,6 +58,25 @@ fn extract(
             _ => {}
         }
     }
+}
+
+/// Bevy's loader keeps the mark, which is no WGSL and hides an `#import` on the first line.
+fn without_byte_order_mark(shader: &Shader, server: &AssetServer) -> Shader {
+    let text = match &shader.source {
+        Source::Wgsl(text) => text.strip_prefix('\u{feff}'),
+        _ => None,
+    };
+    let Some(text) = text else {
+        return shader.clone();
+    };
+    let defs = shader.shader_defs.clone();
+    let mut clean = Shader::from_wgsl_with_defs(text.to_owned(), &shader.path, defs);
+    let files = clean.imports.iter().filter_map(|import| match import {
+        ShaderImport::AssetPath(path) => AssetPath::try_parse(path).ok(),
+        ShaderImport::Custom(_) => None,
+    });
+    clean.file_dependencies = files.map(|path| server.load(path)).collect();
+    clean
 }
 
 impl Shaders {

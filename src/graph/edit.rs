@@ -338,6 +338,12 @@ impl<B: Body> Graph<B> {
         Ok((port.data == super::DataType::of::<T>()).then(|| Source::named(node, port.name)))
     }
 
+    /// Whether a node has an input of this name that takes any number of edges.
+    pub fn takes_many(&self, node: NodeId, input: &str) -> bool {
+        let mut inputs = (self.entry(node).into_iter()).flat_map(|entry| &entry.declaration.inputs);
+        inputs.any(|port| port.name == input && port.arity == Arity::Many)
+    }
+
     /// A number that grows with every edit.
     pub fn revision(&self) -> u64 {
         self.revision

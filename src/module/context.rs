@@ -59,7 +59,8 @@ impl<'a> ModuleContext<'a> {
         self.world.resource()
     }
 
-    /// The encoder. What is recorded runs in the module's place in the plan.
+    /// The module's own encoder. What is recorded runs in the module's place in the plan, unless
+    /// wgpu refuses it, which is reported as the module's error.
     pub fn encoder(&mut self) -> &mut CommandEncoder {
         self.encoder.get(self.world)
     }

@@ -87,6 +87,7 @@ fn missing(needs: Requirements, main: &World) -> Option<String> {
 
 /// A module of any type, with its life cycle.
 pub(crate) trait AnyModule: Send + Sync {
+    fn mark_dirty(&mut self);
     fn extract(&mut self, camera: EntityRef, main: &World);
     fn configure(&mut self, camera: &CameraInfo, world: &mut World);
     /// Makes whatever is missing, and finds out whether there is work to do.
@@ -122,13 +123,11 @@ struct Host<M> {
     layer_is_fresh: bool,
 }
 
-impl<M> Host<M> {
+impl<M: Module> AnyModule for Host<M> {
     fn mark_dirty(&mut self) {
         (self.compute_is_fresh, self.layer_is_fresh) = (false, false);
     }
-}
 
-impl<M: Module> AnyModule for Host<M> {
     fn extract(&mut self, camera: EntityRef, main: &World) {
         let changed = camera
             .get_change_ticks::<M::Settings>()

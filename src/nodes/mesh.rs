@@ -14,8 +14,7 @@ use crate::{
 /// `until` that no earlier node has run.
 ///
 /// Bevy queues one list for each camera, so lists at several of its nodes narrow each other.
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Copy, Debug)]
 pub struct MeshNode {
     /// The last stage to run. The default is [`Stage::Tonemapping`]. From [`Stage::Finish`] on,
     /// the node is kept even if nothing reads its canvas.

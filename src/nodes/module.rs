@@ -3,16 +3,18 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy::{
-    core_pipeline::prepass::ViewPrepassTextures, pbr::ViewLightEntities, prelude::*,
-    render::view::ViewTarget,
+    core_pipeline::prepass::ViewPrepassTextures,
+    pbr::ViewLightEntities,
+    prelude::*,
+    render::{renderer::PendingCommandBuffers, view::ViewTarget},
 };
 
 use super::{CameraView, Canvas, Layers, ShadowMaps};
 use crate::{
-    gpu::{NodeError, NodeResult},
+    gpu::{NodeError, NodeResult, checked},
     graph::{Input, Output},
     module::{AnyModule, ModulePass},
-    runtime::{CameraInfo, GraphNode, NodeContext, NodePorts},
+    runtime::{CameraInfo, GraphNode, LazyEncoder, NodeContext, NodePorts},
 };
 
 /// A module that is ready to draw.
@@ -28,10 +30,26 @@ impl ModuleRef {
     }
 
     fn update<N>(&self, cx: &mut NodeContext<N>, pass: ModulePass, views: &[Entity]) -> NodeResult {
-        let (world, encoder) = cx.world_and_lazy_encoder();
-        views
-            .iter()
-            .try_for_each(|&view| self.lock().update(pass, &self.camera, view, world, encoder))
+        self.record(cx, |module, world, encoder| {
+            let mut views = views.iter();
+            views.try_for_each(|&view| module.update(pass, &self.camera, view, world, encoder))
+        })
+    }
+
+    /// The module gets an encoder of its own, so that commands which wgpu refuses spoil no others.
+    fn record<N>(
+        &self,
+        cx: &mut NodeContext<N>,
+        work: impl FnOnce(&mut dyn AnyModule, &World, &mut LazyEncoder) -> NodeResult,
+    ) -> NodeResult {
+        let (mut module, mut encoder) = (self.lock(), LazyEncoder::default());
+        let result = work(&mut **module, cx.world(), &mut encoder);
+        let finished = checked(cx.world().resource(), || encoder.finish());
+        if let Some(commands) = finished.inspect_err(|_| module.mark_dirty())? {
+            let mut queued = cx.world_mut().resource_mut::<PendingCommandBuffers>();
+            queued.push([commands]);
+        }
+        result
     }
 }
 
@@ -79,8 +97,9 @@ impl GraphNode for ModuleNode {
 
     fn execute(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let module = state.clone().ok_or(NodeError::NotReady)?;
-        let (world, encoder) = cx.world_and_lazy_encoder();
-        module.lock().begin_frame(&module.camera, world, encoder)?;
+        module.record(cx, |inner, world, encoder| {
+            inner.begin_frame(&module.camera, world, encoder)
+        })?;
         cx.set(Self::MODULE, module);
         Ok(())
     }

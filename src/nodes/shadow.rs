@@ -53,7 +53,7 @@ impl GraphNode for LightShadowsNode {
 }
 
 /// Draws a camera's sun shadow cascades, and decides what casts shadows for it.
-#[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ShadowNode;
 
 impl ShadowNode {

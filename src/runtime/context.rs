@@ -51,15 +51,20 @@ impl LazyEncoder {
                 .create_command_encoder(&default())
         })
     }
+
+    /// What has been recorded, if anything has.
+    pub fn finish(self) -> Option<wgpu::CommandBuffer> {
+        self.0.map(CommandEncoder::finish)
+    }
 }
 
 impl Frame {
     /// Queues what has been recorded, behind the work queued so far.
     pub fn flush(&mut self, world: &mut World) {
-        if let Some(encoder) = self.encoder.0.take() {
+        if let Some(commands) = std::mem::take(&mut self.encoder).finish() {
             world
                 .resource_mut::<PendingCommandBuffers>()
-                .push([encoder.finish()]);
+                .push([commands]);
         }
     }
 }
@@ -164,12 +169,8 @@ impl<'a, N> NodeContext<'a, N> {
 
     /// [`world`](Self::world) and [`encoder`](Self::encoder) at once.
     pub fn world_and_encoder(&mut self) -> (&World, &mut CommandEncoder) {
-        let (world, encoder) = self.world_and_lazy_encoder();
-        (world, encoder.get(world))
-    }
-
-    pub(crate) fn world_and_lazy_encoder(&mut self) -> (&World, &mut LazyEncoder) {
-        (self.scope.world, &mut self.scope.frame.encoder)
+        let Scope { world, frame, .. } = &mut self.scope;
+        (world, frame.encoder.get(world))
     }
 
     /// The present configuration of a main-world camera, if it is active.

@@ -69,6 +69,11 @@ impl GraphStatus {
 
     pub(crate) fn report(&self, message: String) {
         error!("{message}");
+        self.record(message);
+    }
+
+    /// Keeps an error that has been logged already.
+    pub(crate) fn record(&self, message: String) {
         let errors = &mut self.lock().errors;
         if errors.len() == ERRORS_KEPT {
             errors.remove(0);

@@ -119,6 +119,11 @@ impl StockPasses {
             .unwrap_or_default()
     }
 
+    /// Whether `view` has run or skipped `stage` in this frame.
+    pub fn has_run(&self, view: Entity, stage: Stage) -> bool {
+        self.done.get(&view).is_some_and(|done| done.has(stage))
+    }
+
     /// Runs those of `stages` that `view` has not run in this frame.
     pub fn run(
         world: &mut World,

@@ -166,9 +166,9 @@ fn the_prepass_list_decides_what_the_prepass_holds() {
         }
     }
     let mut rig = Rig::with(|app| {
-        let source = "#import bevy_strata::effect::{Pixel, color, normal}
+        let source = "#import bevy_strata::effect::{Pixel, color_at, normal_at}
             @fragment fn fragment(pixel: Pixel) -> @location(0) vec4f {
-                return vec4f(color(pixel.uv).rg, step(0.9, normal(pixel.uv).z), 1.0);
+                return vec4f(color_at(pixel.uv).rg, step(0.9, normal_at(pixel.uv).z), 1.0);
             }";
         app.world_mut()
             .resource_mut::<Assets<Shader>>()

@@ -2,9 +2,14 @@
 
 mod cameras;
 mod culling;
+mod effects;
+mod examples;
+mod graph_files;
 mod graphs;
+mod modules;
 mod parity;
 mod rig;
+mod saved;
 #[cfg(feature = "sdf")]
 mod sdf_assets;
 #[cfg(feature = "sdf")]
@@ -15,9 +20,9 @@ mod sdf_command;
 mod sdf_errors;
 #[cfg(feature = "sdf")]
 mod sdf_language;
-mod stacking;
 #[cfg(feature = "sdf")]
 mod sdf_operators;
+mod stacking;
 #[cfg(feature = "sdf")]
 mod trace_query;
 #[cfg(feature = "sdf")]

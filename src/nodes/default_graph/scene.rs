@@ -8,6 +8,7 @@ use crate::{
     layer::LightMode,
     module::{ModulePass, ModuleSlot},
     nodes::{
+        asset::GraphSlot,
         effect::EffectSlot,
         module::{ModuleNode, ModulePassNode, ModuleRef},
         *,
@@ -196,8 +197,11 @@ impl Builder<'_> {
         self.extend(chain, Stage::Shadows)?;
         self.extend(chain, Stage::Prepass)?;
         self.draw_modules(chain, modules, Stage::Prepass, ModulePass::Opaque)?;
-        self.extend(chain, Stage::Opaque)?;
-        self.extend(chain, Stage::Transparent)?;
+        self.insert_file(chain, Stage::Prepass)?;
+        for stage in [Stage::Opaque, Stage::Transparent] {
+            self.extend(chain, stage)?;
+            self.insert_file(chain, stage)?;
+        }
         for (stage, place) in [
             (Stage::PostProcess, EffectPlace::BeforeTonemapping),
             (Stage::Tonemapping, EffectPlace::AfterTonemapping),
@@ -207,6 +211,7 @@ impl Builder<'_> {
                 chain.at.canvas = self.effect(info, effect, chain.at.canvas)?;
             }
             self.extend(chain, stage)?;
+            self.insert_file(chain, stage)?;
         }
         let last = if !info.shown && !info.private {
             // A camera that skips its output may be there for what other plugins' passes do with it.
@@ -261,6 +266,21 @@ impl Builder<'_> {
         {
             self.run_to(chain, stage)?;
             chain.at.canvas = extend(self.graph, chain.at)?;
+        }
+        Ok(())
+    }
+
+    fn insert_file(&mut self, chain: &mut Chain, stage: Stage) -> Result<(), GraphError> {
+        let info = chain.at.info;
+        match info.get() {
+            Some(GraphSlot::Ready(file)) if file.after == stage => {
+                self.run_to(chain, stage)?;
+                let name = |node: &str| info.node_name(&format!("file/{node}"));
+                chain.at.canvas =
+                    file.insert(self.graph, (chain.at.camera, chain.at.canvas), name)?;
+            }
+            Some(&GraphSlot::Loading(node)) => _ = self.graph.ensure(info.node_name("file"), node),
+            _ => {}
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 // What an effect can read. `uv` runs from (0, 0) at the top left of the picture to (1, 1).
 // Binding 0 is the effect's component and binding 1 the global uniforms; declare those yourself.
+// No function has a name like `color`: once imported, a name cannot be a field of your structs.
 
 struct Pixel {
     @builtin(position) position: vec4f,
@@ -41,43 +42,43 @@ fn texel_at(uv: vec2f) -> vec2i {
 }
 
 // The picture's size in pixels.
-fn size() -> vec2f {
+fn picture_size() -> vec2f {
     return frame.area.zw;
 }
 
-// The picture so far: linear and premultiplied.
-fn color(uv: vec2f) -> vec4f {
+// The picture so far: premultiplied, and linear unless the camera has another `CompositingSpace`.
+fn color_at(uv: vec2f) -> vec4f {
     return sample_area(color_texture, frame.area, uv);
 }
 
-// The layer of the camera that the effect names, stretched over the picture.
-fn layer(uv: vec2f) -> vec4f {
+// The layer of the camera that `EffectLayer` names, stretched over the picture.
+fn layer_at(uv: vec2f) -> vec4f {
     return sample_area(layer_texture, frame.layer_area, uv);
 }
 
 #ifdef HISTORY
 // What this effect made in the last frame. It is transparent at first and after a resize.
-fn history(uv: vec2f) -> vec4f {
-    return sample_area(history_texture, vec4f(0.0, 0.0, size()), uv);
+fn history_at(uv: vec2f) -> vec4f {
+    return sample_area(history_texture, vec4f(0.0, 0.0, picture_size()), uv);
 }
 #endif
 
 #ifdef DEPTH
 // Bevy's reversed depth: 1 at the near plane, 0 where nothing was drawn.
-fn depth(uv: vec2f) -> f32 {
+fn depth_at(uv: vec2f) -> f32 {
     return textureLoad(depth_texture, texel_at(uv), 0).r;
 }
 
 // How far the surface is in front of the camera, in world units. Very large where there is none.
-fn view_distance(uv: vec2f) -> f32 {
-    let point = frame.view_from_clip * vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, depth(uv), 1.0);
+fn distance_at(uv: vec2f) -> f32 {
+    let point = frame.view_from_clip * vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, depth_at(uv), 1.0);
     return -point.z / max(point.w, 1e-12);
 }
 #endif
 
 #ifdef NORMALS
 // The surface's normal in world space.
-fn normal(uv: vec2f) -> vec3f {
+fn normal_at(uv: vec2f) -> vec3f {
     return normalize(textureLoad(normal_texture, texel_at(uv), 0).xyz * 2.0 - 1.0);
 }
 #endif
@@ -87,12 +88,12 @@ fn normal(uv: vec2f) -> vec3f {
 
 // The `uv` of an invocation. There is one for each pixel, in workgroups of 8 by 8.
 fn uv_of(id: vec3u) -> vec2f {
-    return (vec2f(id.xy) + 0.5) / size();
+    return (vec2f(id.xy) + 0.5) / picture_size();
 }
 
 // Sets a pixel of the result. Set every one: the rest hold junk.
-fn store(id: vec3u, value: vec4f) {
-    if all(vec2f(id.xy) < size()) {
+fn store_at(id: vec3u, value: vec4f) {
+    if all(vec2f(id.xy) < picture_size()) {
         textureStore(result_texture, id.xy, value);
     }
 }

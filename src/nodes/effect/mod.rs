@@ -1,16 +1,21 @@
 //! Full-screen and compute passes from a shader and a component.
 
 mod node;
+mod program;
 
 use bevy::{
     core_pipeline::prepass::NormalPrepass,
     prelude::*,
-    render::render_resource::{ShaderType, encase::internal::WriteInto},
+    render::{
+        RenderApp,
+        render_resource::{ShaderType, encase::internal::WriteInto},
+    },
     shader::ShaderRef,
 };
 use serde::Deserialize;
 
 pub use node::EffectNode;
+pub(super) use program::build;
 
 use crate::runtime::{CameraProbes, GlobalUniforms};
 
@@ -33,13 +38,13 @@ use crate::runtime::{CameraProbes, GlobalUniforms};
 /// ```
 ///
 /// ```wgsl
-/// #import bevy_strata::effect::{Pixel, color}
+/// #import bevy_strata::effect::{Pixel, color_at}
 ///
 /// @group(0) @binding(0) var<uniform> amount: f32;
 ///
 /// @fragment
 /// fn fragment(pixel: Pixel) -> @location(0) vec4f {
-///     let before = color(pixel.uv);
+///     let before = color_at(pixel.uv);
 ///     return vec4f(mix(before.rgb, before.a - before.rgb, amount), before.a);
 /// }
 /// ```
@@ -56,12 +61,12 @@ pub trait Effect: Component + ShaderType + WriteInto {
 
     /// The shader. The component is its uniform at binding 0.
     fn shader() -> ShaderRef;
-
-    /// The camera whose layer the shader reads with `layer(uv)`.
-    fn layer(&self) -> Option<Entity> {
-        None
-    }
 }
+
+/// The camera whose layer the effects on this entity read with `layer_at(uv)`.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[reflect(Component, Clone, Debug, PartialEq)]
+pub struct EffectLayer(#[entities] pub Entity);
 
 /// Which picture an effect works on, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +85,7 @@ pub enum EffectKind {
     /// Takes a `Pixel` and returns its colour.
     #[default]
     Fragment,
-    /// Has `@workgroup_size(8, 8)` and calls `store` for each pixel.
+    /// Has `@workgroup_size(8, 8)` and calls `store_at` for each pixel.
     Compute,
 }
 
@@ -88,11 +93,11 @@ pub enum EffectKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reads {
-    /// `depth` and `view_distance`, on a 3D camera.
+    /// `depth_at` and `distance_at`, on a 3D camera.
     pub depth: bool,
-    /// `normal`, on a 3D camera. It needs a `NormalPrepass`, which an [`Effect`] adds.
+    /// `normal_at`, on a 3D camera. It needs a `NormalPrepass`, which components and files add.
     pub normals: bool,
-    /// `history`.
+    /// `history_at`.
     pub history: bool,
 }
 
@@ -133,7 +138,7 @@ pub(super) struct EffectSlot {
 
 pub(crate) fn register<E: Effect>(app: &mut App) {
     let (Some(assets), Some(name)) = (
-        app.world().get_resource::<AssetServer>().cloned(),
+        (app.get_sub_app(RenderApp)).and(app.world().get_resource::<AssetServer>().cloned()),
         CameraProbes::name::<E>(app),
     ) else {
         return;
@@ -151,7 +156,8 @@ pub(crate) fn register<E: Effect>(app: &mut App) {
         let holders = std::iter::once(camera.id())
             .chain(children.filter(|&child| main.get::<Camera>(child).is_none()));
         let slot = |(position, holder): (usize, Entity)| {
-            let layer = main.get::<E>(holder)?.layer();
+            main.get::<E>(holder)?;
+            let layer = main.get::<EffectLayer>(holder).map(|layer| layer.0);
             let read = |entity: EntityRef| entity.get::<E>().map(GlobalUniforms::encode);
             Some(EffectSlot {
                 name: if position == 0 {

@@ -1,29 +1,27 @@
 //! Runs an effect's shader over a canvas.
 
 use bevy::{
-    core_pipeline::{FullscreenShader, prepass::ViewPrepassTextures},
+    core_pipeline::prepass::ViewPrepassTextures,
     prelude::*,
     render::{
         render_resource::{encase::internal::WriteInto, *},
-        renderer::RenderDevice,
         texture::FallbackImageZero,
         view::{ExtractedView, ViewDepthTexture, ViewTarget},
     },
-    shader::ShaderDefVal,
 };
-use bytemuck::{Pod, Zeroable};
 
-use super::{EffectKind, Reads};
+use super::{EffectKind, Reads, program::*};
 use crate::{
     gpu::*,
     graph::{Input, Output},
     nodes::{
-        Canvas, Layers,
+        Canvas, Layers, Stage,
         canvas::{copy_out, keep_copy_of},
         layers::{Blend, LayerImage, Region, origin_and_size},
         paint::{Painter, write_uniforms},
     },
     runtime::{CameraKind, GlobalUniforms, GraphNode, GraphTexture, NodeContext, NodePorts},
+    stock::StockPasses,
 };
 
 /// Applies a shader to a canvas. An [`Effect`](super::Effect) component makes one of these.
@@ -58,13 +56,12 @@ impl PartialEq for EffectNode {
 impl EffectNode {
     /// The canvas.
     pub const CANVAS: Input<Self, Canvas> = Input::new("canvas");
-    /// What the shader's `layer(uv)` reads. Without it, transparent black.
+    /// What the shader's `layer_at(uv)` reads. Without it, transparent black.
     pub const LAYER: Input<Self, Layers> = Input::new("layer");
     /// The canvas, changed.
     pub const DRAWN: Output<Self, Canvas> = Output::new("drawn");
 
     const STORAGE: Output<Self, GraphTexture> = Output::new("storage");
-    const STORAGE_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
 
     /// An effect whose uniform is all zeros.
     pub fn new(shader: Handle<Shader>, kind: EffectKind, reads: Reads) -> Self {
@@ -89,39 +86,16 @@ impl EffectNode {
     }
 }
 
-/// `Frame` in the shader library.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct FrameUniforms {
-    view_from_clip: Mat4,
-    area: Vec4,
-    layer_area: Vec4,
-}
-
-#[derive(Clone, PartialEq)]
-struct ProgramKey {
-    shader: Handle<Shader>,
-    kind: EffectKind,
-    reads: Reads,
-    format: TextureFormat,
-    multisampled: bool,
-    uniform_size: u64,
-}
-
-enum Program {
-    Fragment(LiveRenderPipeline),
-    Compute(LiveComputePipeline),
-}
-
 #[derive(Default)]
 pub struct EffectState {
-    program: Option<(ProgramKey, Bindings, Program)>,
+    program: Option<Program>,
     uniform: Vec<u8>,
     uniform_buffer: Option<(Buffer, Vec<u8>)>,
     frame_buffer: Option<(Buffer, Vec<u8>)>,
-    sampler: Option<Sampler>,
+    groups: BindGroups,
     history: Option<GraphTexture>,
     painter: Painter,
+    sample_painter: Painter,
 }
 
 impl GraphNode for EffectNode {
@@ -133,7 +107,7 @@ impl GraphNode for EffectNode {
             .optional(Self::LAYER);
         if self.kind == EffectKind::Compute {
             ports
-                .texture(Self::STORAGE, Self::CANVAS, Self::STORAGE_FORMAT)
+                .texture(Self::STORAGE, Self::CANVAS, STORAGE_FORMAT)
                 .usage(TextureUsages::STORAGE_BINDING);
         }
     }
@@ -189,24 +163,16 @@ impl GraphNode for EffectNode {
             multisampled: reads_surface && canvas.camera.msaa != Msaa::Off,
             uniform_size: state.uniform.len() as u64,
         };
-        let program = match state.program.take() {
-            Some(program) if program.0 == key => program,
-            _ => program(cx.world(), key),
-        };
-        let result = self.draw(
-            state,
-            cx,
-            &canvas,
-            &target,
-            (&program.1, &program.2),
-            storage,
-        );
-        let health = match &program.2 {
-            Program::Fragment(pipeline) => pipeline.health(),
-            Program::Compute(pipeline) => pipeline.health(),
-        };
-        state.program = Some(program);
+        let program = (state.program.take())
+            .filter(|program| program.key == key)
+            .unwrap_or_else(|| {
+                state.groups = default();
+                Program::new(cx.world(), key)
+            });
+        let result = self.draw(state, cx, &canvas, &target, &program, storage);
+        let health = state.program.insert(program).health();
         result?;
+        refill_samples(&mut state.sample_painter, cx, &canvas, &target)?;
         if self.reads.history {
             copy_out(
                 cx,
@@ -227,7 +193,7 @@ impl EffectNode {
         cx: &mut NodeContext<Self>,
         canvas: &Canvas,
         target: &ViewTarget,
-        (bindings, program): (&Bindings, &Program),
+        program: &Program,
         storage: Option<GraphTexture>,
     ) -> NodeResult {
         let layer = cx.input(Self::LAYER).ok().and_then(Layers::first);
@@ -235,14 +201,14 @@ impl EffectNode {
         let group = self.bind(
             state,
             world,
-            bindings,
+            &program.bindings,
             (canvas, target),
             layer,
             storage.as_ref(),
         )?;
         let (area, format) = (canvas.viewport, target.main_texture_format());
-        match (program, storage) {
-            (Program::Compute(pipeline), Some(storage)) => {
+        match (&program.pipeline, storage) {
+            (EffectPipeline::Compute(pipeline), Some(storage)) => {
                 let pipeline = pipeline.get(world)?;
                 let mut pass = encoder.begin_compute_pass(&default());
                 pass.set_pipeline(&pipeline);
@@ -261,8 +227,8 @@ impl EffectNode {
                     &result,
                 )
             }
-            (Program::Compute(_), None) => Err(NodeError::NotReady),
-            (Program::Fragment(pipeline), _) => {
+            (EffectPipeline::Compute(_), None) => Err(NodeError::NotReady),
+            (EffectPipeline::Fragment(pipeline), _) => {
                 let pipeline = pipeline.get(world)?;
                 let source = target.post_process_write().source;
                 let mut attachment = target.get_unsampled_color_attachment();
@@ -341,15 +307,6 @@ impl EffectNode {
             bytemuck::bytes_of(&frame).to_vec(),
         );
         let uniform = write_uniforms(&mut state.uniform_buffer, world, state.uniform.clone());
-        let sampler = state.sampler.get_or_insert_with(|| {
-            world
-                .resource::<RenderDevice>()
-                .create_sampler(&SamplerDescriptor {
-                    mag_filter: FilterMode::Linear,
-                    min_filter: FilterMode::Linear,
-                    ..default()
-                })
-        });
         let buffers = [
             &uniform,
             world.resource::<GlobalUniforms>().buffer(),
@@ -369,76 +326,34 @@ impl EffectNode {
             .map(Bound::Texture);
         let resources: Vec<_> = buffers
             .into_iter()
-            .chain([Bound::Sampler(sampler)])
+            .chain([Bound::Sampler(&world.resource::<SmoothSampler>().0)])
             .chain(textures)
             .collect();
-        bindings.bind(world, &resources)
+        state.groups.bind(bindings, world, &resources)
     }
 }
 
-fn program(world: &World, key: ProgramKey) -> (ProgramKey, Bindings, Program) {
-    let is_compute = key.kind == EffectKind::Compute;
-    let multisampled = [key.reads.depth, key.reads.normals].map(|read| read && key.multisampled);
-    let mut bindings = vec![
-        Binding::Uniform(key.uniform_size),
-        GlobalUniforms::BINDING,
-        Binding::Uniform(size_of::<FrameUniforms>() as u64),
-        Binding::Sampler,
-    ];
-    bindings.extend([Binding::Texture; 3]);
-    bindings.extend(multisampled.map(|is| {
-        if is {
-            Binding::MultisampledTexture
-        } else {
-            Binding::UnfilteredTexture
-        }
-    }));
-    bindings.extend(is_compute.then_some(Binding::StorageTexture(EffectNode::STORAGE_FORMAT)));
-    let stages = if is_compute {
-        ShaderStages::COMPUTE
-    } else {
-        ShaderStages::FRAGMENT
+/// Meshes that are still to come draw over the multisampled texture and resolve it, which would
+/// undo the effect.
+fn refill_samples(
+    painter: &mut Painter,
+    cx: &mut NodeContext<EffectNode>,
+    canvas: &Canvas,
+    target: &ViewTarget,
+) -> NodeResult {
+    let passes = cx.world().resource::<StockPasses>();
+    if target.sampled_main_texture().is_none()
+        || passes.has_run(canvas.camera.view, Stage::Transparent)
+    {
+        return Ok(());
+    }
+    let attachment = RenderPassColorAttachment {
+        resolve_target: None,
+        ..target.get_color_attachment()
     };
-    let bindings = Bindings::new("strata effect", stages, &bindings);
-
-    let shader_defs: Vec<ShaderDefVal> = defs([
-        ("COMPUTE", is_compute),
-        ("DEPTH", key.reads.depth),
-        ("NORMALS", key.reads.normals),
-        ("HISTORY", key.reads.history),
-        ("MULTISAMPLED_DEPTH", multisampled[0]),
-        ("MULTISAMPLED_NORMALS", multisampled[1]),
-    ]);
-    let (label, layout, shader) = (
-        Some("strata effect".into()),
-        vec![bindings.layout()],
-        key.shader.clone(),
-    );
-    let program = if is_compute {
-        let descriptor = ComputePipelineDescriptor {
-            label,
-            layout,
-            shader,
-            shader_defs,
-            zero_initialize_workgroup_memory: true,
-            ..default()
-        };
-        Program::Compute(LivePipeline::compute(world, descriptor))
-    } else {
-        let targets = vec![Some(key.format.into())];
-        let descriptor = RenderPipelineDescriptor {
-            label,
-            layout,
-            vertex: world.resource::<FullscreenShader>().to_vertex_state(),
-            fragment: Some(FragmentState {
-                shader,
-                shader_defs,
-                entry_point: None,
-                targets,
-            }),
-            ..default()
-        };
-        Program::Fragment(LivePipeline::render(world, descriptor))
-    };
-    (key, bindings, program)
+    let (area, format) = (canvas.viewport, target.main_texture_format());
+    let picture = Region::new(target.main_texture_view(), area);
+    let picture = [LayerImage::new(picture, area, Blend::Replace)];
+    let (world, encoder) = cx.world_and_encoder();
+    painter.paint(world, encoder, attachment, format, area, &picture)
 }
