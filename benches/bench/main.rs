@@ -3,6 +3,7 @@
 
 mod compile;
 mod frames;
+mod layers;
 mod report;
 mod scenes;
 mod sdf_build;
@@ -89,6 +90,7 @@ fn main() -> ExitCode {
     let options = Options::parse();
     let all: Vec<&Case> = [
         scenes::CASES,
+        layers::CASES,
         compile::CASES,
         sdf_build::CASES,
         tracing::CASES,
