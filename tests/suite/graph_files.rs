@@ -231,7 +231,8 @@ fn errors_give_the_file_the_line_and_the_cause() {
     let edge = |text: &str| ("    ],\n    output", format!("{text}],\n    output"));
     let swap = |from, to: &str| (from, to.to_owned());
     let second = r#"(name: "b", type: "mesh")"#;
-    let cases: &[(&[(&str, String)], usize, &str)] = &[
+    type Edits<'a> = &'a [(&'a str, String)];
+    let cases: &[(Edits, usize, &str)] = &[
         (
             &[swap("version: 1", "version: 2")],
             2,
