@@ -18,21 +18,19 @@ use std::time::Duration;
 use bevy::{
     app::{PluginGroupBuilder, PluginsState},
     asset::RenderAssetUsages,
-    image::TextureFormatPixelInfo,
     platform::time::Instant,
     prelude::*,
     render::{
-        RenderApp, RenderPlugin,
-        pipelined_rendering::PipelinedRenderingPlugin,
-        render_asset::RenderAssets,
-        render_resource::*,
-        renderer::{RenderDevice, RenderQueue},
-        texture::GpuImage,
+        RenderApp, RenderPlugin, pipelined_rendering::PipelinedRenderingPlugin,
+        render_asset::RenderAssets, render_resource::*, texture::GpuImage,
     },
     window::ExitCondition,
 };
 
-use crate::runtime::{GraphStatus, Outcome};
+use crate::{
+    gpu::read_texture,
+    runtime::{GraphStatus, Outcome},
+};
 
 /// Why there is no picture.
 #[derive(Debug, thiserror::Error)]
@@ -46,9 +44,6 @@ pub enum HeadlessError {
     /// Something did not become ready.
     #[error("still waiting for {0}")]
     Unsettled(String),
-    /// The GPU did not finish.
-    #[error(transparent)]
-    Poll(#[from] wgpu::PollError),
 }
 
 /// Sets up `group`, which is `DefaultPlugins` less `WinitPlugin`, to have no window, render on the
@@ -130,52 +125,16 @@ fn render_world(app: &App) -> Result<&World, HeadlessError> {
 /// What an image holds on the GPU, once the frames so far have been drawn. It runs no frame.
 pub fn read(app: &App, image: &Handle<Image>) -> Result<Image, HeadlessError> {
     let world = render_world(app)?;
-    let texture = world
+    let texture = &world
         .resource::<RenderAssets<GpuImage>>()
         .get(image)
-        .map(|image| &image.texture)
-        .filter(|texture| texture.usage().contains(TextureUsages::COPY_SRC))
-        .ok_or(HeadlessError::Unreadable)?;
-    let row = texture.width() as usize
-        * texture
-            .format()
-            .pixel_size()
-            .map_err(|_| HeadlessError::Unreadable)?;
-    let padded_row = RenderDevice::align_copy_bytes_per_row(row);
+        .ok_or(HeadlessError::Unreadable)?
+        .texture;
+    let pixels = read_texture(world, texture).ok_or(HeadlessError::Unreadable)?;
     let size = Extent3d {
         depth_or_array_layers: 1,
         ..texture.size()
     };
-
-    let device = world.resource::<RenderDevice>();
-    let buffer = device.create_buffer(&BufferDescriptor {
-        label: Some("strata readback"),
-        size: padded_row as u64 * u64::from(size.height),
-        usage: BufferUsages::COPY_DST | BufferUsages::MAP_READ,
-        mapped_at_creation: false,
-    });
-    let layout = TexelCopyBufferLayout {
-        bytes_per_row: Some(padded_row as u32),
-        ..default()
-    };
-    let mut encoder = device.create_command_encoder(&default());
-    encoder.copy_texture_to_buffer(
-        texture.as_image_copy(),
-        TexelCopyBufferInfo {
-            buffer: &buffer,
-            layout,
-        },
-        size,
-    );
-    world.resource::<RenderQueue>().submit([encoder.finish()]);
-    buffer.map_async(MapMode::Read, .., |_| {});
-    device.poll(PollType::wait_indefinitely())?;
-    let padded = buffer.get_mapped_range(..);
-    let pixels = padded
-        .chunks(padded_row)
-        .flat_map(|padded| &padded[..row])
-        .copied()
-        .collect();
     Ok(Image::new(
         size,
         TextureDimension::D2,

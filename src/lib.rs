@@ -6,6 +6,7 @@
     reason = "Bevy's queries are written as types"
 )]
 
+pub mod change;
 pub mod gpu;
 pub mod graph;
 pub mod headless;
@@ -26,6 +27,7 @@ pub mod prelude {
     pub use crate::sdf::{Sdf, SdfClock, SdfHit, SdfLayer, SdfParameters, SdfQuery, SdfShape};
     pub use crate::{
         StrataApp, StrataPlugin,
+        change::{CacheSettings, Reason},
         gpu::{
             BindGroups, Binding, Bindings, Bound, LiveComputePipeline, LiveRenderPipeline,
             NodeError, NodeResult,
@@ -36,7 +38,7 @@ pub mod prelude {
         nodes::*,
         runtime::{
             ActiveGraph, CameraInfo, CameraKind, FrameGraph, FrameStart, GraphNode, GraphSettings,
-            GraphStatus, GraphTexture, NodeContext, NodeGraph, NodePorts,
+            GraphStatus, GraphTexture, NodeContext, NodeGraph, NodePorts, Verdict,
         },
     };
 }

@@ -1,9 +1,12 @@
 //! Puts the parts into an app.
 
-use bevy::{prelude::*, render::RenderApp};
+use std::any::type_name;
+
+use bevy::{asset::AsAssetId, prelude::*, render::RenderApp, sprite_render::Material2d};
 use serde::de::DeserializeOwned;
 
 use crate::{
+    change::{self, StillNames},
     gpu::{self, NodeResult},
     layer,
     module::{self, Module},
@@ -34,6 +37,7 @@ impl Plugin for StrataPlugin {
         layer::build(app);
         nodes::build_assets(app);
         app.register_type::<nodes::EffectLayer>();
+        change::build(app);
         if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
             stock::build(render_app);
             gpu::build(render_app);
@@ -73,9 +77,62 @@ pub trait StrataApp {
     /// Makes `C` part of a camera's configuration, so that a graph is told when it changes and can
     /// read it with [`CameraInfo::get`](crate::runtime::CameraInfo::get).
     fn watch_camera_component<C: Component + Clone + PartialEq>(&mut self) -> &mut Self;
+
+    /// Promises that a material's shaders read nothing that changes by itself, such as the time, so
+    /// that layers which show it can be kept. Changes to the material and to images are noticed.
+    fn declare_still_material<M: Material>(&mut self) -> &mut Self;
+
+    /// [`declare_still_material`](Self::declare_still_material) for a 2D material.
+    fn declare_still_material_2d<M: Material2d>(&mut self) -> &mut Self;
+
+    /// Promises that the render systems and materials in a plugin's Rust module, and in the modules
+    /// inside it, draw the same until a component, resource or asset changes that is Bevy's or is
+    /// defined there.
+    fn declare_still_plugin<P: Plugin>(&mut self) -> &mut Self;
+
+    /// Promises that a system in the render app draws the same until something of Bevy's changes.
+    fn declare_still_system<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self;
+}
+
+fn declare_still(app: &mut App, declare: impl FnOnce(&mut StillNames)) -> &mut App {
+    if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
+        declare(&mut render_app.world_mut().get_resource_or_init());
+    }
+    app
+}
+
+fn declare_still_material<C: AsAssetId>(app: &mut App) -> &mut App {
+    if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
+        change::track_assets_of::<C>(render_app);
+    }
+    declare_still(app, |still| {
+        still.items.push(type_name::<C::Asset>().to_owned())
+    })
 }
 
 impl StrataApp for App {
+    fn declare_still_material<M: Material>(&mut self) -> &mut Self {
+        declare_still_material::<MeshMaterial3d<M>>(self)
+    }
+
+    fn declare_still_material_2d<M: Material2d>(&mut self) -> &mut Self {
+        declare_still_material::<MeshMaterial2d<M>>(self)
+    }
+
+    fn declare_still_plugin<P: Plugin>(&mut self) -> &mut Self {
+        let path = type_name::<P>().split('<').next().unwrap_or_default();
+        let module = path.rsplit_once("::").map_or(path, |(module, _)| module);
+        declare_still(self, |still| still.modules.push(format!("{module}::")))
+    }
+
+    fn declare_still_system<M>(&mut self, system: impl IntoSystem<(), (), M>) -> &mut Self {
+        declare_still(self, |still| {
+            still
+                .items
+                .push(IntoSystem::into_system(system).name().to_string())
+        })
+    }
+
     fn add_effect<E: Effect>(&mut self) -> &mut Self {
         nodes::register_effect::<E>(self);
         self

@@ -26,6 +26,7 @@ pub struct Stage {
     pub target: Handle<Image>,
     pub size: UVec2,
     pub meshes: usize,
+    pub file: Option<std::path::PathBuf>,
 }
 
 pub struct Timed {
@@ -48,6 +49,7 @@ impl Timed {
             .disable::<bevy::app::TerminalCtrlCHandlerPlugin>();
         let mut plugins = headless::plugins(plugins).set(AssetPlugin {
             watch_for_changes_override: Some(false),
+            unapproved_path_mode: bevy::asset::UnapprovedPathMode::Allow,
             ..default()
         });
         if options.pipelined {
@@ -66,6 +68,7 @@ impl Timed {
             target,
             size: options.size,
             meshes: options.meshes,
+            file: options.file.clone(),
         });
         setup(&mut app);
         headless::start(&mut app);
@@ -74,6 +77,8 @@ impl Timed {
         } else {
             headless::settle(&mut app)?;
         }
+        // Caches fill, and files load.
+        (0..30).for_each(|_| app.update());
         Ok(Self {
             app,
             whole: Vec::new(),
@@ -110,7 +115,12 @@ impl Timed {
     }
 }
 
-/// Times each app, and returns the medians of whole frames and of their CPU part.
+fn mean(samples: &[f64]) -> f64 {
+    samples.iter().sum::<f64>() / samples.len() as f64
+}
+
+/// Times each app, and returns the means of whole frames and of their CPU part. A median would
+/// hide the frames in which a cache is refilled.
 pub fn race<const N: usize>(options: &Options, mut apps: [&mut Timed; N]) -> [(f64, f64); N] {
     const TURNS: usize = 5;
     let slowest = apps
@@ -130,7 +140,7 @@ pub fn race<const N: usize>(options: &Options, mut apps: [&mut Timed; N]) -> [(f
             (0..frames).for_each(|_| _ = app.frame());
         }
     }
-    apps.map(|app| (median(app.whole.clone()), median(app.cpu.clone())))
+    apps.map(|app| (mean(&app.whole), mean(&app.cpu)))
 }
 
 /// Times a scene with the plugin and without. `ours` and `stock` add what differs between them.

@@ -4,6 +4,7 @@
 mod compile;
 mod frames;
 mod layers;
+mod furniture;
 mod report;
 mod scenes;
 mod sdf_build;

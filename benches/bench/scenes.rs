@@ -2,18 +2,21 @@
 
 use bevy::{
     camera::{RenderTarget, Viewport},
+    core_pipeline::{Core3d, upscaling::upscaling},
+    ecs::schedule::ScheduleLabel,
     prelude::*,
+    render::{RenderApp, camera::CameraRenderGraph},
 };
 
 use crate::{
     Case, Options, Outcome,
-    frames::{Stage, against_stock},
+    frames::{Stage, Timed, against_stock, race},
 };
 
 pub const CASES: &[Case] = &[
-    Case::new("still", |options| run(options, "still", STILL)),
+    Case::new("still", |options| at_rest(options, "still", STILL, |_| {})),
     Case::new("tick", |options| {
-        run(
+        at_rest(
             options,
             "tick",
             Scene {
@@ -21,7 +24,11 @@ pub const CASES: &[Case] = &[
                 label_ticks: true,
                 ..STILL
             },
+            |_| {},
         )
+    }),
+    Case::new("still-app", |options| {
+        at_rest(options, "still-app", STILL, crate::furniture::add)
     }),
     Case::new("moving", |options| run(options, "moving", MOVING)),
     Case::new("hud", |options| {
@@ -126,6 +133,36 @@ fn run(options: &Options, name: &str, scene: Scene) -> Outcome {
         |app| scene.add_to(app),
         |app| scene.add_to(app),
     )
+}
+
+/// Also times the floor: a stock app whose camera does nothing but copy its last picture out.
+fn at_rest(options: &Options, name: &str, scene: Scene, furnish: fn(&mut App)) -> Outcome {
+    #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+    struct OnlyPresent;
+    let setup = move |app: &mut App| {
+        scene.add_to(app);
+        furnish(app);
+    };
+    let measurement = against_stock(options, name, setup, setup)?;
+    let mut floor = Timed::new(options, false, |app| {
+        setup(app);
+        app.sub_app_mut(RenderApp)
+            .add_systems(OnlyPresent, upscaling);
+        app.add_systems(
+            Update,
+            |mut cameras: Query<&mut CameraRenderGraph>,
+             frame: Res<bevy::diagnostic::FrameCount>| {
+                for mut schedule in cameras
+                    .iter_mut()
+                    .filter(|schedule| frame.0 > 2 && schedule.0 == Core3d.intern())
+                {
+                    schedule.set(OnlyPresent);
+                }
+            },
+        );
+    })?;
+    let [(floor_ms, _)] = race(options, [&mut floor]);
+    Ok(measurement.with("floor_ms", floor_ms))
 }
 
 impl Scene {

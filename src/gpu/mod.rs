@@ -2,12 +2,14 @@
 
 mod bindings;
 mod pipeline;
+mod readback;
 mod shaders;
 
 use bevy::{prelude::*, render::renderer::RenderDevice, tasks::futures::now_or_never};
 
 pub use bindings::{BindGroups, Binding, Bindings, Bound};
 pub use pipeline::{LiveComputePipeline, LivePipeline, LiveRenderPipeline};
+pub(crate) use readback::read_texture;
 pub(crate) use shaders::Shaders;
 
 /// Why a node or a module drew nothing in this frame. The rest of the frame goes on.

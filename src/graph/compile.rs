@@ -303,6 +303,7 @@ impl<'a, B: Body> Flat<'a, B> {
         plan.outputs.reserve(self.value_count());
         let mut value_ids = vec![ValueId(0); self.value_count()];
         let mut texture_of = vec![None; resources.all.len()];
+        let mut import_of = texture_of.clone();
         let mut needs = Vec::new();
 
         for (step, &node) in kept.iter().enumerate() {
@@ -344,7 +345,17 @@ impl<'a, B: Body> Flat<'a, B> {
                     .replaces
                     .map(|earlier| value_ids[earlier]);
                 let texture = touch(&mut plan.textures, value, id, output.usage);
+                let imported = resources.backing[value]
+                    .resource
+                    .filter(|&resource| resources.all[resource].kind == ResourceKind::Imported);
+                let import = imported.map(|resource| {
+                    *import_of[resource].get_or_insert_with(|| {
+                        plan.imports.push(resources.all[resource].shape.clone());
+                        plan.imports.len() - 1
+                    })
+                });
                 plan.outputs.push(PlannedOutput {
+                    import,
                     port: output.name,
                     data: output.data,
                     value: id,

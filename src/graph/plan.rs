@@ -20,6 +20,8 @@ pub struct Plan<S> {
     pub textures: Vec<PlannedTexture>,
     /// The memory that they share.
     pub slots: Vec<Slot<S>>,
+    /// What the steps import, such as windows.
+    pub imports: Vec<S>,
     pub(super) inputs: Vec<PlannedInput>,
     pub(super) outputs: Vec<PlannedOutput>,
 }
@@ -31,6 +33,7 @@ impl<S> Default for Plan<S> {
             dropped: Vec::new(),
             textures: Vec::new(),
             slots: Vec::new(),
+            imports: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
         }
@@ -109,6 +112,8 @@ pub struct PlannedOutput {
     pub replaces: Option<ValueId>,
     /// The transient texture behind it.
     pub texture: Option<TextureUse>,
+    /// The position in [`Plan::imports`] of the import behind it.
+    pub import: Option<usize>,
 }
 
 /// How an output uses a transient texture.

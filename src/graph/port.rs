@@ -15,10 +15,24 @@ pub trait Data: Any + Clone + Send + Sync {}
 impl<T: Any + Clone + Send + Sync> Data for T {}
 
 /// The type of a port, for the checks that the Rust compiler cannot make.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct DataType {
     id: TypeId,
-    path: &'static str,
+    path: fn() -> &'static str,
+}
+
+impl PartialEq for DataType {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for DataType {}
+
+impl fmt::Debug for DataType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str((self.path)())
+    }
 }
 
 impl DataType {
@@ -26,16 +40,17 @@ impl DataType {
     pub fn of<T: Any>() -> Self {
         Self {
             id: TypeId::of::<T>(),
-            path: type_name::<T>(),
+            path: type_name::<T>,
         }
     }
 }
 
 impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let before_arguments = self.path.split('<').next().unwrap_or_default();
+        let path = (self.path)();
+        let before_arguments = path.split('<').next().unwrap_or_default();
         let start = before_arguments.rfind(':').map_or(0, |colon| colon + 1);
-        f.write_str(&self.path[start..])
+        f.write_str(&path[start..])
     }
 }
 

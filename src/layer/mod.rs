@@ -2,12 +2,14 @@
 
 mod cull;
 mod picking;
+mod redraw;
 mod style;
 mod viewpoint;
 
 use bevy::prelude::*;
 
 pub use cull::{Cull, Filter, LightMode, Tag};
+pub use redraw::{FreezeTemporal, Invalidate, Redraw};
 pub use style::{BlendMode, Layer, LayerMask, RenderScale, ScaleFilter, UiLayer};
 pub use viewpoint::ViewpointOf;
 
@@ -41,6 +43,9 @@ pub(crate) fn build(app: &mut App) {
         .register_type::<Layer>()
         .register_type::<UiLayer>()
         .register_type::<RenderScale>()
+        .register_type::<Redraw>()
+        .register_type::<Invalidate>()
+        .register_type::<FreezeTemporal>()
         .register_type::<Cull>();
     picking::build(app);
     viewpoint::build(app);

@@ -75,7 +75,9 @@ impl<'a> ModuleContext<'a> {
     /// [`layer_pass`](Self::layer_pass), for a layer of another format.
     pub fn layer_pass_in(&mut self, format: TextureFormat) -> NodeResult<TrackedRenderPass<'_>> {
         let shape = TextureShape::new(self.camera.image_size, format);
-        let usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING;
+        let usage = TextureUsages::RENDER_ATTACHMENT
+            | TextureUsages::TEXTURE_BINDING
+            | TextureUsages::COPY_SRC;
         let texture = GraphTexture::keep(
             &mut self.layer.texture,
             self.world,

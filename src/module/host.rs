@@ -17,6 +17,7 @@ use bevy::{
 
 use super::{Module, ModuleContext, ModulePass, Requirements, context::LayerTexture};
 use crate::{
+    change::{Reason, ShadowCache},
     gpu::{NodeError, NodeResult},
     graph::DataType,
     layer::Layer,
@@ -85,6 +86,13 @@ fn missing(needs: Requirements, main: &World) -> Option<String> {
     Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
 }
 
+/// What a module has to do in a frame.
+pub(crate) struct Work {
+    pub reason: Option<Reason>,
+    /// The maps in which it would draw something new, if it draws shadows at all.
+    pub shadow_maps: Option<Vec<Entity>>,
+}
+
 /// A module of any type, with its life cycle.
 pub(crate) trait AnyModule: Send + Sync {
     fn mark_dirty(&mut self);
@@ -96,7 +104,7 @@ pub(crate) trait AnyModule: Send + Sync {
         camera: &CameraInfo,
         world: &World,
         encoder: &mut LazyEncoder,
-    ) -> NodeResult;
+    ) -> NodeResult<Work>;
     fn update(
         &mut self,
         pass: ModulePass,
@@ -107,6 +115,9 @@ pub(crate) trait AnyModule: Send + Sync {
     ) -> NodeResult;
     /// The module's layer, unless it is empty.
     fn layer(&self) -> Option<&TextureView>;
+    fn layer_is_fresh(&self) -> bool;
+    /// Has the layer drawn again, and returns its texture if it would have been kept.
+    fn take_fresh_layer(&mut self) -> Option<wgpu::Texture>;
 }
 
 #[derive(Default)]
@@ -121,11 +132,14 @@ struct Host<M> {
     settings_changed: Option<Tick>,
     compute_is_fresh: bool,
     layer_is_fresh: bool,
+    /// Whether it has been dirty since a frame last began.
+    is_dirty: bool,
 }
 
 impl<M: Module> AnyModule for Host<M> {
     fn mark_dirty(&mut self) {
         (self.compute_is_fresh, self.layer_is_fresh) = (false, false);
+        self.is_dirty = true;
     }
 
     fn extract(&mut self, camera: EntityRef, main: &World) {
@@ -147,7 +161,7 @@ impl<M: Module> AnyModule for Host<M> {
         camera: &CameraInfo,
         world: &World,
         encoder: &mut LazyEncoder,
-    ) -> NodeResult {
+    ) -> NodeResult<Work> {
         let format = world
             .get::<ExtractedView>(camera.view)
             .ok_or(NodeError::NotReady)?
@@ -180,10 +194,25 @@ impl<M: Module> AnyModule for Host<M> {
             self.module.create_pipelines(cx)?;
             self.pipelines_for = formats;
         }
-        if self.module.has_pending_work(cx) {
+        let has_work = self.module.has_pending_work(cx);
+        let is_outdated = |&view: &Entity| {
+            cx.view = view;
+            self.is_dirty || (has_work && self.module.has_pending_shadow(cx))
+        };
+        let shadow_maps = M::PASSES.contains(&ModulePass::Shadow).then(|| {
+            ShadowCache::maps_of(world, camera.view)
+                .filter(is_outdated)
+                .collect()
+        });
+        if has_work {
             self.mark_dirty();
         }
-        Ok(())
+        let reason = std::mem::take(&mut self.is_dirty)
+            .then(|| Reason::Module(DataType::of::<M>().to_string().into()));
+        Ok(Work {
+            reason,
+            shadow_maps,
+        })
     }
 
     fn update(
@@ -218,6 +247,17 @@ impl<M: Module> AnyModule for Host<M> {
         // After a failure the last good picture stays.
         self.layer.drawn |= was_drawn && result.is_err();
         result
+    }
+
+    fn layer_is_fresh(&self) -> bool {
+        self.layer_is_fresh
+    }
+
+    fn take_fresh_layer(&mut self) -> Option<wgpu::Texture> {
+        let was_fresh = std::mem::take(&mut self.layer_is_fresh);
+        self.layer()
+            .filter(|_| was_fresh)
+            .map(|view| view.texture().clone())
     }
 
     fn layer(&self) -> Option<&TextureView> {

@@ -102,8 +102,15 @@ pub trait Module: Default + Send + Sync + 'static {
     }
 
     /// Whether the module would draw something else than last time. Asked once in each frame.
-    /// While it is false and the module is not dirty, `Compute` and `Layer` are skipped.
+    /// While it is false and the module is not dirty, `Compute` and `Layer` are skipped, and the
+    /// module does not keep its camera's scene from being cached.
     fn has_pending_work(&mut self, cx: &ModuleContext) -> bool {
+        true
+    }
+
+    /// Whether that work would change the shadow map that [`ModuleContext::view`] names. Asked for
+    /// each map that the camera reads, while the module has work.
+    fn has_pending_shadow(&self, cx: &ModuleContext) -> bool {
         true
     }
 

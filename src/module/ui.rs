@@ -8,6 +8,8 @@ use wgpu::{Features, TextureFormat, TextureFormatFeatureFlags};
 
 use super::{LAYER_FORMAT, Module, ModuleContext, ModulePass};
 use crate::{
+    change::UiCache,
+    gpu::NodeError,
     gpu::NodeResult,
     layer::{Layer, UiLayer},
     runtime::CameraInfo,
@@ -42,7 +44,8 @@ impl UiModule {
 }
 
 impl Module for UiModule {
-    type Settings = Camera;
+    // Every camera has one, and unlike `Camera` it is not written again.
+    type Settings = bevy::render::camera::CameraRenderGraph;
 
     const STACKING: i32 = 100;
 
@@ -55,7 +58,14 @@ impl Module for UiModule {
         retarget(world, camera.view, format);
     }
 
+    fn has_pending_work(&mut self, cx: &ModuleContext) -> bool {
+        UiCache::is_outdated(cx.world(), cx.camera().entity)
+    }
+
     fn update(&mut self, _: ModulePass, cx: &mut ModuleContext) -> NodeResult {
+        if !UiCache::begin_drawing(cx.world(), cx.camera().entity) {
+            return Err(NodeError::NotReady);
+        }
         if let Some(ui) = QueuedUi::of(cx.world(), cx.view()) {
             let format = self.format(cx.camera(), cx.world());
             ui.draw(&mut cx.layer_pass_in(format)?)?;

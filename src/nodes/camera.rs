@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use bevy::{
-    camera::{CameraOutputMode, NormalizedRenderTarget},
+    camera::{CameraOutputMode, CompositingSpace, NormalizedRenderTarget},
     prelude::*,
     render::{
-        camera::ExtractedCamera, render_resource::TextureFormat, texture::OutputColorAttachment,
+        camera::ExtractedCamera,
+        render_resource::{TextureFormat, TextureViewId},
+        texture::OutputColorAttachment,
         view::ViewTargetAttachments,
     },
 };
 
 use crate::{
+    change::{Changes, Reason},
     gpu::{NodeError, NodeResult},
     graph::{Output, Storage},
     runtime::{CameraInfo, CameraKind, GraphNode, NodeContext, NodePorts, Pool, TextureShape},
+    runtime::{CanvasLayout, Verdict},
     stock::view::TextureKey,
 };
 
@@ -31,7 +35,7 @@ impl CameraNode {
 }
 
 impl GraphNode for CameraNode {
-    type State = ();
+    type State = Option<(CanvasLayout, bool, Msaa, CompositingSpace)>;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         let camera = &self.0;
@@ -54,7 +58,7 @@ impl GraphNode for CameraNode {
             .stored(Self::CAMERA, Storage::Describes(shape));
     }
 
-    fn extract(&self, _: &mut (), cx: &mut NodeContext<Self>, _: &World) -> NodeResult {
+    fn extract(&self, _: &mut Self::State, cx: &mut NodeContext<Self>, _: &World) -> NodeResult {
         // Looked up again, as an old plan goes on running while the graph does not compile.
         let camera = cx.camera(self.0.entity).ok_or(NodeError::NotReady)?.clone();
         if camera.kind == CameraKind::Stock {
@@ -64,6 +68,14 @@ impl GraphNode for CameraNode {
         }
         cx.set(Self::CAMERA, CameraView(camera));
         Ok(())
+    }
+
+    fn decide(&self, last: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let camera = cx.camera(self.0.entity).ok_or(NodeError::NotReady)?;
+        Ok(Verdict::compare(
+            last,
+            (camera.canvas.clone(), camera.hdr, camera.msaa, camera.space),
+        ))
     }
 
     fn adopts(&self) -> Option<Entity> {
@@ -105,7 +117,7 @@ impl TargetNode {
 }
 
 impl GraphNode for TargetNode {
-    type State = ();
+    type State = Option<(TextureViewId, Option<LinearRgba>)>;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         let shape = TextureShape {
@@ -117,7 +129,7 @@ impl GraphNode for TargetNode {
             .stored(Self::TARGET, Storage::Imported(shape));
     }
 
-    fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, last: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
         let (world, target) = (cx.world(), self.0.target.clone());
         let attachment = world
             .resource::<ViewTargetAttachments>()
@@ -132,6 +144,22 @@ impl GraphNode for TargetNode {
             _ => ClearColorConfig::Default,
         };
         let clear_color = resolve_clear_color(world, clear_color).map(Into::into);
+        let changes = world.resource::<Changes>();
+        // Only an image that we alone draw to, and clear, still holds what we would draw again.
+        let reason = match &target {
+            NormalizedRenderTarget::Image(image)
+                if changes.image_was_overwritten(image.handle.id()) =>
+            {
+                Some(Reason::Asset("Image".into()))
+            }
+            NormalizedRenderTarget::Image(_) if clear_color.is_some() => None,
+            NormalizedRenderTarget::Image(_) => {
+                Some(Reason::Unproved("a target that is never cleared".into()))
+            }
+            _ => Some(Reason::Unproved("a window".into())),
+        };
+        let verdict =
+            Verdict::compare(last, (attachment.view.id(), clear_color)).or_changed(reason);
         cx.set(
             Self::TARGET,
             Target {
@@ -140,7 +168,7 @@ impl GraphNode for TargetNode {
                 clear_color,
             },
         );
-        Ok(())
+        Ok(verdict)
     }
 }
 

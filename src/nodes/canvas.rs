@@ -13,9 +13,12 @@ use super::{
     layers::{Blend, LayerImage, Region},
 };
 use crate::{
+    change::{Changes, Pace, Reason},
     gpu::{NodeError, NodeResult, attachment_pass},
     graph::{Input, Output, Storage},
     layer::BlendMode,
+    layer::Redraw,
+    runtime::Verdict,
     runtime::{
         CameraInfo, CanvasStart, GraphNode, GraphTexture, NodeContext, NodePorts, TextureShape,
         fill_with_junk,
@@ -90,7 +93,7 @@ impl ClearNode {
 }
 
 impl GraphNode for ClearNode {
-    type State = ();
+    type State = Option<Option<Color>>;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         let own = Storage::derived(Self::CAMERA, TextureShape::clone);
@@ -101,7 +104,7 @@ impl GraphNode for ClearNode {
             .stored(Self::CANVAS, storage);
     }
 
-    fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn prepare(&self, _: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let camera = cx.input(Self::CAMERA)?;
         let layout = &camera.canvas;
         let key = layout
@@ -131,7 +134,23 @@ impl GraphNode for ClearNode {
         Ok(())
     }
 
-    fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, last: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let camera = cx.input(Self::CAMERA)?;
+        let color = self.color(&camera, cx.world());
+        let reason = if camera.canvas.start == CanvasStart::LastFrame
+            || camera.canvas.key == Some(TextureKey::Target)
+        {
+            // The next frame, or a stock camera, draws over what this frame leaves.
+            Some(Reason::Policy)
+        } else {
+            last.replace(color)
+                .filter(|&earlier| earlier != color)
+                .map(|_| Reason::Component(camera.entity, "ClearColor".into()))
+        };
+        Ok(Verdict::FollowsInputs.or_changed(reason))
+    }
+
+    fn execute(&self, _: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let camera = cx.input(Self::CAMERA)?;
         if cx.settings().fill_with_junk && !camera.canvas.shared {
             let (world, encoder) = cx.world_and_encoder();
@@ -161,6 +180,7 @@ pub(super) fn blend_of(camera: &CameraInfo) -> Blend {
 }
 
 /// Turns a canvas into a layer the size of its viewport, which frees the canvas for other cameras.
+/// The layer is kept until something before this node changes and the camera's [`Redraw`] policy agrees.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CaptureNode;
 
@@ -171,38 +191,97 @@ impl CaptureNode {
     pub const LAYER: Output<Self, Layers> = Output::new("layer");
 }
 
+#[derive(Default)]
+pub struct CaptureState {
+    texture: Option<GraphTexture>,
+    /// The part of the texture that holds a finished picture.
+    picture: Option<Region>,
+    /// A change that the picture does not show yet.
+    owed: Option<Reason>,
+    drawn_at: std::time::Duration,
+}
+
+fn scene_layer(source: Region, camera: &CameraInfo) -> Layers {
+    Layers(vec![LayerImage {
+        filter: camera.scale.filter,
+        space: camera.space,
+        ..LayerImage::new(source, camera.viewport, blend_of(camera))
+    }])
+}
+
 impl GraphNode for CaptureNode {
-    type State = Option<GraphTexture>;
+    type State = CaptureState;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports.input(Self::CANVAS).output(Self::LAYER);
     }
 
-    fn execute(&self, kept: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, state: &mut CaptureState, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        // The composite has no canvas until it is drawn, and is not kept.
+        let Ok(Canvas { camera, .. }) = cx.input(Self::CANVAS) else {
+            return Ok(Verdict::FollowsInputs);
+        };
+        let changes = cx.world().resource::<Changes>();
+        let change = cx
+            .input_change()
+            .filter(|reason| *reason != Reason::Verifying);
+        let always = (camera.redraw == Redraw::Always).then_some(&Reason::Policy);
+        state.owed = Reason::weightiest([change.as_ref(), state.owed.as_ref(), always]);
+        let Some(picture) = state.picture.clone() else {
+            return Ok(Verdict::Changed(Reason::First));
+        };
+        let is_due = match camera.redraw {
+            Redraw::OnChange | Redraw::Always => true,
+            Redraw::OnDemand => false,
+            Redraw::Every(interval) => changes.now.saturating_sub(state.drawn_at) >= interval,
+        };
+        match &state.owed {
+            Some(reason) if is_due || reason.overrides_policy() => {
+                return Ok(Verdict::Changed(reason.clone()));
+            }
+            Some(_) if camera.redraw != Redraw::OnDemand => {
+                cx.world().resource::<Pace>().ask_for_frame()
+            }
+            None if changes.settings.verify => return Ok(Verdict::Changed(Reason::Verifying)),
+            _ => {}
+        }
+        cx.set(Self::LAYER, scene_layer(picture, &camera));
+        Ok(Verdict::Kept)
+    }
+
+    fn execute(&self, state: &mut CaptureState, cx: &mut NodeContext<Self>) -> NodeResult {
+        let had_picture = state.picture.take().is_some();
         let canvas = cx.input(Self::CANVAS)?;
         let (camera, target) = (&canvas.camera, canvas.target(cx)?);
-        let image = match canvas.composite {
-            Some((_, blend)) => {
-                let source = Region::new(target.main_texture_view(), canvas.viewport);
-                LayerImage::new(source, canvas.viewport, blend)
-            }
-            None => {
-                let is_resizing = camera.image_size != camera.viewport.size();
-                let size = if is_resizing {
-                    camera.canvas.size
-                } else {
-                    canvas.viewport.size()
-                };
-                let source = copy_out(cx, kept, &target, canvas.viewport, size)?;
-                LayerImage {
-                    filter: camera.scale.filter,
-                    space: camera.space,
-                    ..LayerImage::new(source, camera.viewport, blend_of(camera))
-                }
-            }
+        if let Some((_, blend)) = canvas.composite {
+            let source = Region::new(target.main_texture_view(), canvas.viewport);
+            cx.set(
+                Self::LAYER,
+                Layers(vec![LayerImage::new(source, canvas.viewport, blend)]),
+            );
+            return Ok(());
+        }
+        let is_resizing = camera.image_size != camera.viewport.size();
+        let size = if is_resizing {
+            camera.canvas.size
+        } else {
+            canvas.viewport.size()
         };
-        cx.set(Self::LAYER, Layers(vec![image]));
-        Ok(())
+        let is_verifying = state.owed.take().is_none() && had_picture;
+        let kept = state
+            .texture
+            .as_ref()
+            .filter(|_| is_verifying)
+            .map(|kept| (*kept.texture).clone());
+        state.drawn_at = cx.world().resource::<Changes>().now;
+        cx.verify(kept, |cx| {
+            let picture = copy_out(cx, &mut state.texture, &target, canvas.viewport, size)?;
+            cx.set(
+                Self::LAYER,
+                scene_layer(state.picture.insert(picture).clone(), camera),
+            );
+            Ok(())
+        })
     }
 }
 
@@ -243,6 +322,6 @@ pub(super) fn keep_copy_of<'a>(
     size: UVec2,
 ) -> NodeResult<&'a GraphTexture> {
     let shape = TextureShape::new(size, target.main_texture_format());
-    let usage = TextureUsages::COPY_DST | TextureUsages::TEXTURE_BINDING;
+    let usage = TextureUsages::COPY_DST | TextureUsages::COPY_SRC | TextureUsages::TEXTURE_BINDING;
     GraphTexture::keep(kept, world, "strata layer", &shape, usage)
 }

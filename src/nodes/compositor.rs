@@ -10,6 +10,7 @@ use crate::{
     gpu::{NodeError, NodeResult},
     graph::{Input, Output, Storage},
     layer::BlendMode,
+    runtime::Verdict,
     runtime::{GraphNode, NodeContext, NodePorts, Pool, TextureShape},
     stock::{ScratchKey, ScratchTargets, view},
 };
@@ -32,6 +33,10 @@ impl GraphNode for CompositorNode {
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports.in_place(Self::TARGET, Self::DRAWN).many(Self::LAYERS);
+    }
+
+    fn decide(&self, _: &mut Self::State, _: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        Ok(Verdict::FollowsInputs)
     }
 
     fn execute(&self, painter: &mut Painter, cx: &mut NodeContext<Self>) -> NodeResult {
@@ -95,6 +100,10 @@ impl GraphNode for FlattenNode {
             .input(Self::TARGET)
             .many(Self::LAYERS)
             .stored(Self::CANVAS, storage);
+    }
+
+    fn decide(&self, _: &mut Self::State, _: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        Ok(Verdict::FollowsInputs)
     }
 
     fn execute(&self, painter: &mut Painter, cx: &mut NodeContext<Self>) -> NodeResult {

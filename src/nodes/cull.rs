@@ -7,9 +7,11 @@ use bevy::{
 
 use super::{CameraView, MeshList};
 use crate::{
+    change::Reason,
     gpu::NodeResult,
     graph::{Input, Output},
     layer::{Cull, Filter, LightMode},
+    runtime::Verdict,
     runtime::{GraphNode, NodeContext, NodePorts},
 };
 
@@ -34,8 +36,15 @@ impl CullNode {
     }
 }
 
+#[derive(Default)]
+pub struct CullState {
+    drawables: Option<QueryState<EntityRef<'static>, With<VisibilityClass>>>,
+    list: MeshList,
+    has_changed: bool,
+}
+
 impl GraphNode for CullNode {
-    type State = Option<QueryState<EntityRef<'static>, With<VisibilityClass>>>;
+    type State = CullState;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports.input(Self::CAMERA).output(Self::LIST);
@@ -43,7 +52,7 @@ impl GraphNode for CullNode {
 
     fn extract(
         &self,
-        drawables: &mut Self::State,
+        state: &mut CullState,
         cx: &mut NodeContext<Self>,
         main: &World,
     ) -> NodeResult {
@@ -59,8 +68,8 @@ impl GraphNode for CullNode {
             .or_else(on_camera)
             .filter(|filter| !filter.keeps_everything())
         {
-            if drawables.is_none() {
-                *drawables = main.try_query_filtered();
+            if state.drawables.is_none() {
+                state.drawables = main.try_query_filtered();
             }
             let may_be_drawn = |entity: &EntityRef| {
                 entity.contains::<NoCpuCulling>()
@@ -68,7 +77,8 @@ impl GraphNode for CullNode {
                         .get::<ViewVisibility>()
                         .is_some_and(|visible| visible.get())
             };
-            let candidates = drawables
+            let candidates = state
+                .drawables
                 .iter_mut()
                 .flat_map(|query| query.iter(main))
                 .filter(may_be_drawn);
@@ -78,7 +88,17 @@ impl GraphNode for CullNode {
                     .map(|entity| entity.id()),
             );
         }
+        state.has_changed = std::mem::replace(&mut state.list, list.clone()) != list;
         cx.set(Self::LIST, list);
         Ok(())
+    }
+
+    fn decide(&self, state: &mut CullState, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let camera = cx.input(Self::CAMERA)?.entity;
+        Ok(Verdict::FollowsInputs.or_changed(
+            state
+                .has_changed
+                .then(|| Reason::Component(camera, "Cull".into())),
+        ))
     }
 }

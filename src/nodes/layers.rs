@@ -7,9 +7,11 @@ use bevy::{
 };
 
 use crate::{
+    change::{Changes, Reason},
     gpu::{NodeError, NodeResult},
     graph::{Input, Output},
     layer::{BlendMode, Layer, LayerMask, ScaleFilter},
+    runtime::Verdict,
     runtime::{GraphNode, NodeContext, NodePorts},
 };
 
@@ -125,7 +127,7 @@ impl StyleNode {
 }
 
 impl GraphNode for StyleNode {
-    type State = ();
+    type State = Option<Layer>;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports
@@ -134,7 +136,14 @@ impl GraphNode for StyleNode {
             .output(Self::STYLED);
     }
 
-    fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, last: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let changes = cx.world().resource::<Changes>();
+        let mask_has_changed = matches!(&self.0.mask, Some(LayerMask::Image(image)) if changes.image_has_changed(image.id()));
+        Ok(Verdict::compare(last, self.0.clone())
+            .or_changed(mask_has_changed.then(|| Reason::Asset("Image".into()))))
+    }
+
+    fn execute(&self, _: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let mask = match &self.0.mask {
             None => None,
             Some(LayerMask::Camera(_)) => Some((

@@ -4,9 +4,12 @@ use bevy::{prelude::*, render::view::ViewTarget};
 
 use super::{Canvas, MeshList, Stage};
 use crate::{
+    change::{Changes, Reason, Scenes, ShadowCache},
     gpu::{NodeError, NodeResult},
     graph::{Input, Output},
+    runtime::Verdict,
     runtime::{GraphNode, NodeContext, NodePorts},
+    stock::view,
     stock::{Stages, StockPasses, ViewLists},
 };
 
@@ -40,7 +43,7 @@ impl MeshNode {
 }
 
 impl GraphNode for MeshNode {
-    type State = ();
+    type State = Option<Stage>;
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports
@@ -52,7 +55,7 @@ impl GraphNode for MeshNode {
         }
     }
 
-    fn prepare(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn prepare(&self, _: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         let view = cx.input(Self::CANVAS)?.camera.view;
         let [forward, prepass] =
             [Self::LIST, Self::PREPASS_LIST].map(|port| cx.input(port).unwrap_or_default());
@@ -62,7 +65,21 @@ impl GraphNode for MeshNode {
         Ok(())
     }
 
-    fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, last: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let camera = cx.input(Self::CANVAS)?.camera;
+        let world = cx.world_mut();
+        let in_ui = world
+            .resource::<Changes>()
+            .in_ui(camera.entity)
+            .filter(|_| self.until >= Stage::Ui);
+        let has_overlay = self.until >= Stage::Overlay && view::has_egui(world, camera.view);
+        Ok(Verdict::compare(last, self.until)
+            .or_changed(Scenes::change(world, camera.view))
+            .or_changed(in_ui)
+            .or_changed(has_overlay.then(|| Reason::Unproved("egui".into()))))
+    }
+
+    fn execute(&self, _: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         run_stages(&cx.input(Self::CANVAS)?, cx.world_mut(), self.until)
     }
 }
@@ -71,6 +88,10 @@ pub(super) fn run_stages(canvas: &Canvas, world: &mut World, until: Stage) -> No
     let camera = &canvas.camera;
     if world.get::<ViewTarget>(camera.view).is_none() && until != Stage::Finish {
         return Err(NodeError::NotReady);
+    }
+    if !world.resource::<StockPasses>().has_run(camera.view, Stage::Geometry) {
+        Scenes::drawing(world, camera.view);
+        ShadowCache::skip_fresh_cascades(world, camera.view);
     }
     let stages = Stages::up_to(until).without(Stages::only(Stage::Output));
     Ok(StockPasses::run(

@@ -11,6 +11,8 @@ use bevy::{
 
 use super::{CameraView, Canvas, Layers, ShadowMaps};
 use crate::{
+change::{Changes, Reason, ShadowCache},
+runtime::Verdict,
     gpu::{NodeError, NodeResult, checked},
     graph::{Input, Output},
     module::{AnyModule, ModulePass},
@@ -29,6 +31,16 @@ impl ModuleRef {
         self.module.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn show_layer(&self, cx: &mut NodeContext<ModulePassNode>) {
+        if let Some(image) = self.lock().layer() {
+            let dest = self.camera.viewport;
+            cx.set(
+                ModulePassNode::LAYER,
+                Layers::image(image, URect::from_corners(UVec2::ZERO, dest.size()), dest),
+            );
+        }
+    }
+
     fn update<N>(&self, cx: &mut NodeContext<N>, pass: ModulePass, views: &[Entity]) -> NodeResult {
         self.record(cx, |module, world, encoder| {
             let mut views = views.iter();
@@ -37,11 +49,10 @@ impl ModuleRef {
     }
 
     /// The module gets an encoder of its own, so that commands which wgpu refuses spoil no others.
-    fn record<N>(
+    fn record<N, T>(
         &self,
         cx: &mut NodeContext<N>,
-        work: impl FnOnce(&mut dyn AnyModule, &World, &mut LazyEncoder) -> NodeResult,
-    ) -> NodeResult {
+        work: impl FnOnce(&mut dyn AnyModule, &World, &mut LazyEncoder) -> NodeResult<T>) -> NodeResult<T> {
         let (mut module, mut encoder) = (self.lock(), LazyEncoder::default());
         let result = work(&mut **module, cx.world(), &mut encoder);
         let finished = checked(cx.world().resource(), || encoder.finish());
@@ -95,13 +106,16 @@ impl GraphNode for ModuleNode {
         Ok(())
     }
 
-    fn execute(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
         let module = state.clone().ok_or(NodeError::NotReady)?;
-        module.record(cx, |inner, world, encoder| {
+let work =         module.record(cx, |inner, world, encoder| {
             inner.begin_frame(&module.camera, world, encoder)
         })?;
+if let Some(outdated) = work.shadow_maps {
+ShadowCache::note_module(cx.world_mut(), outdated);
+}
         cx.set(Self::MODULE, module);
-        Ok(())
+        Ok(Verdict::FollowsInputs.or_changed(work.reason))
     }
 }
 
@@ -145,6 +159,18 @@ impl GraphNode for ModulePassNode {
         };
     }
 
+    fn decide(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let module = cx.input(Self::MODULE)?;
+        if !matches!(self, Self::Camera(ModulePass::Layer)) || !module.lock().layer_is_fresh() {
+            return Ok(Verdict::FollowsInputs);
+        }
+        if cx.world().resource::<Changes>().settings.verify {
+            return Ok(Verdict::Changed(Reason::Verifying));
+        }
+        module.show_layer(cx);
+        Ok(Verdict::Kept)
+    }
+
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let module = cx.input(Self::MODULE)?;
         let &Self::Camera(pass) = self else {
@@ -162,16 +188,12 @@ impl GraphNode for ModulePassNode {
             ModulePass::Prepass if !view.contains::<ViewPrepassTextures>() => Vec::new(),
             ModulePass::Prepass | ModulePass::Opaque => vec![view.id()],
         };
-        let result = module.update(cx, pass, &views);
-        if pass == ModulePass::Layer
-            && let Some(image) = module.lock().layer()
-        {
-            let dest = module.camera.viewport;
-            cx.set(
-                Self::LAYER,
-                Layers::image(image, URect::from_corners(UVec2::ZERO, dest.size()), dest),
-            );
+        if pass != ModulePass::Layer {
+            return module.update(cx, pass, &views);
         }
+        let kept = module.lock().take_fresh_layer();
+        let result = cx.verify(kept, |cx| module.update(cx, pass, &views));
+        module.show_layer(cx);
         result
     }
 }

@@ -14,8 +14,10 @@ use super::{
     layers::LayerImage, paint::Painter,
 };
 use crate::{
+    change::Reason,
     gpu::{NodeError, NodeResult},
     graph::{Input, Output, Storage},
+    runtime::Verdict,
     runtime::{CameraInfo, GraphNode, GraphTexture, NodeContext, NodePorts, contains},
     stock::{ScratchKey, ScratchTargets, Stages, StockPasses, view},
 };
@@ -42,7 +44,8 @@ impl OverlayNode {
 }
 
 impl GraphNode for OverlayNode {
-    type State = (Painter, Option<GraphTexture>);
+    /// The last of these is whether any pass could draw in the last frame.
+    type State = (Painter, Option<GraphTexture>, bool);
 
     fn ports(&self, ports: &mut NodePorts<Self>) {
         ports
@@ -56,7 +59,23 @@ impl GraphNode for OverlayNode {
         );
     }
 
-    fn execute(&self, (painter, kept): &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
+    fn decide(
+        &self,
+        (.., could_draw): &mut Self::State,
+        cx: &mut NodeContext<Self>,
+    ) -> NodeResult<Verdict> {
+        let camera = cx.input(Self::CAMERA)?;
+        let may_draw = camera.passes.unknown_overlay || view::has_egui(cx.world(), camera.view);
+        let differs = std::mem::replace(could_draw, may_draw) || may_draw;
+        Ok(Verdict::FollowsInputs
+            .or_changed(differs.then(|| Reason::Unproved("an overlay pass".into()))))
+    }
+
+    fn execute(
+        &self,
+        (painter, kept, _): &mut Self::State,
+        cx: &mut NodeContext<Self>,
+    ) -> NodeResult {
         let mut layers = Layers::gather(cx, Self::BELOW);
         cx.set(Self::LAYERS, Layers(layers.clone()));
         let (camera, target) = (cx.input(Self::CAMERA)?, cx.input(Self::TARGET)?);

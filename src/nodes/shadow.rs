@@ -4,8 +4,10 @@ use bevy::{core_pipeline::Core3d, ecs::schedule::ScheduleLabel, prelude::*};
 
 use super::{Canvas, MeshList, Stage, mesh::run_stages};
 use crate::{
+    change::{Reason, ShadowCache},
     gpu::NodeResult,
     graph::{Input, Output},
+    runtime::Verdict,
     runtime::{GraphNode, GraphPass, NodeContext, NodePorts},
     stock::{Stages, StockPasses, ViewLists, shadows::TakenShadowViews},
 };
@@ -13,7 +15,8 @@ use crate::{
 /// The point and spot light shadow maps, which all cameras share.
 #[derive(Clone, Default)]
 pub struct ShadowMaps {
-    /// Their render-world views: one for each spot light, six for each point light.
+    /// The render-world views of those that are drawn in this frame. A spot light has one view, and
+    /// a point light six.
     pub views: Vec<Entity>,
 }
 
@@ -41,9 +44,17 @@ impl GraphNode for LightShadowsNode {
         Ok(())
     }
 
+    /// A map that has changed is a change of its light, which the cameras that see it notice. But a
+    /// stock camera needs the maps even when none of ours is drawn.
+    fn decide(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        Ok(Verdict::FollowsInputs
+            .or_changed(ShadowCache::is_owed_to_stock(cx.world()).then_some(Reason::Policy)))
+    }
+
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let world = cx.world_mut();
-        let views = world.resource::<TakenShadowViews>().views.clone();
+        let mut views = world.resource::<TakenShadowViews>().views.clone();
+        ShadowCache::keep_outdated(world, &mut views, true);
         for &view in &views {
             StockPasses::run(world, view, Core3d.intern(), Stages::ALL)?;
         }
@@ -86,6 +97,10 @@ impl GraphNode for ShadowNode {
             &casters,
         );
         Ok(())
+    }
+
+    fn decide(&self, _: &mut Self::State, _: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        Ok(Verdict::FollowsInputs)
     }
 
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {

@@ -11,7 +11,7 @@ use bevy::{
 };
 
 use crate::{
-    layer::{Layer, RenderScale},
+    layer::{Layer, Redraw, RenderScale},
     stock::{Passes, view::TextureKey},
 };
 
@@ -46,6 +46,8 @@ pub struct CameraInfo {
     pub layer: Layer,
     /// Its [`RenderScale`], or the default.
     pub scale: RenderScale,
+    /// Its [`Redraw`] policy, or the default.
+    pub redraw: Redraw,
     /// Whether it writes to its target: it is not private and does not skip its output.
     pub shown: bool,
     /// Whether it has a [`PrivateLayer`](crate::layer::PrivateLayer).

@@ -6,7 +6,7 @@ use bevy::{
     prelude::*,
     render::{
         render_resource::*,
-        renderer::{PendingCommandBuffers, RenderDevice},
+        renderer::{PendingCommandBuffers, RenderDevice, RenderQueue},
     },
 };
 
@@ -14,7 +14,8 @@ use super::{
     CameraInfo, FramePlan, GraphSettings, GraphTexture, fill_with_junk, texture::SlotTextures,
 };
 use crate::{
-    gpu::{NodeError, NodeResult},
+    change::Reason,
+    gpu::{NodeError, NodeResult, read_texture},
     graph::{Data, Input, Output, PlannedOutput, Step, TextureUse},
 };
 
@@ -30,6 +31,8 @@ pub(super) struct Value {
 pub(super) struct Frame {
     /// By value id; emptied when the frame ends, since values may hold a window's texture.
     pub values: Vec<Value>,
+    /// By step: why its outputs may differ from the last frame's.
+    pub reasons: Vec<Option<Reason>>,
     pub textures: SlotTextures,
     pub cameras: Vec<Arc<CameraInfo>>,
     pub settings: GraphSettings,
@@ -59,6 +62,22 @@ impl LazyEncoder {
 }
 
 impl Frame {
+    pub fn input_change(&self, plan: &FramePlan, step: &Step) -> Option<Reason> {
+        Reason::weightiest(
+            plan.inputs(step)
+                .iter()
+                .map(|input| self.reasons[input.from].as_ref()),
+        )
+    }
+
+    pub fn submit(&mut self, world: &mut World) {
+        self.flush(world);
+        let recorded = world.resource_mut::<PendingCommandBuffers>().take();
+        if !recorded.is_empty() {
+            world.resource::<RenderQueue>().submit(recorded);
+        }
+    }
+
     /// Queues what has been recorded, behind the work queued so far.
     pub fn flush(&mut self, world: &mut World) {
         if let Some(commands) = std::mem::take(&mut self.encoder).finish() {
@@ -103,6 +122,40 @@ impl<'a, N> NodeContext<'a, N> {
         edges
             .filter(move |(name, _)| *name == port.name())
             .filter_map(|(_, value)| frame.values[value.0].data.as_ref()?.downcast_ref())
+    }
+
+    /// Why any of the node's inputs may differ from the last frame's. It is known from
+    /// [`decide`](super::GraphNode::decide) on.
+    pub fn input_change(&self) -> Option<Reason> {
+        self.scope
+            .frame
+            .input_change(self.scope.plan, self.scope.step)
+    }
+
+    /// Hands all that has been recorded to the GPU, so that it can start while the CPU goes on.
+    pub fn submit(&mut self) {
+        self.scope.frame.submit(self.scope.world);
+    }
+
+    /// Runs `draw`. If `kept` is given, that was only to check it, and a difference is an error.
+    pub(crate) fn verify(
+        &mut self,
+        kept: Option<wgpu::Texture>,
+        draw: impl FnOnce(&mut Self) -> NodeResult,
+    ) -> NodeResult {
+        let Some(kept) = kept else {
+            return draw(self);
+        };
+        self.submit();
+        let before = read_texture(self.world(), &kept);
+        draw(self)?;
+        self.submit();
+        if before != read_texture(self.world(), &kept) {
+            return Err(NodeError::failed(
+                "its kept picture was stale: something changed that was declared still, or that was not noticed",
+            ));
+        }
+        Ok(())
     }
 
     /// Sets an output for the rest of the frame.

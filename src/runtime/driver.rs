@@ -1,4 +1,4 @@
-//! Walks the plan through the three phases of a frame.
+//! Walks the plan through the four phases of a frame.
 //!
 //! Bevy's own camera driver stays in charge. For an adopted camera it runs [`GraphPass`], which
 //! advances the plan to that camera's rank, so stock cameras are drawn in their proper turn.
@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use bevy::{
+    camera::NormalizedRenderTarget,
     core_pipeline::schedule::camera_driver,
     ecs::schedule::{ScheduleLabel, SingleThreadedExecutor},
     prelude::*,
@@ -21,16 +22,22 @@ use super::{
     frame_graph::Instance,
     node::Phase,
     observer::Observation,
+    verdict::{self, Verdict},
     watch::CameraWatch,
 };
 use crate::{
+    change::{Changes, Pace, Reason, ShadowCache, Track, begin_deciding},
     gpu::NodeError,
+    graph::KeepReason,
     stock::{ConfigureViews, StockPasses, view},
 };
 
 /// The schedule that Bevy's driver runs for the views that the graph has taken over.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct GraphPass;
+
+/// How long a node that waits keeps a reactive app awake. It may be waiting for a minimised window.
+const PATIENT_FRAMES: u32 = 600;
 
 #[derive(Resource, Default)]
 struct Runtime {
@@ -42,6 +49,8 @@ struct Runtime {
     outcomes: Vec<Outcome>,
     next_step: usize,
     new_device: bool,
+    /// Whether the cameras or the plan have changed in this frame.
+    reconfigured: bool,
     observation: Observation,
     status: GraphStatus,
 }
@@ -60,7 +69,10 @@ pub(crate) fn build(render_app: &mut SubApp, status: GraphStatus) {
         .add_systems(RenderStartup, |mut runtime: ResMut<Runtime>| {
             runtime.new_device = true
         })
-        .add_systems(ExtractSchedule, with_runtime(Runtime::extract))
+        .add_systems(
+            ExtractSchedule,
+            with_runtime(Runtime::extract).in_set(Track::Graph),
+        )
         .add_systems(
             Render,
             with_runtime(Runtime::prepare).in_set(ConfigureViews),
@@ -68,8 +80,7 @@ pub(crate) fn build(render_app: &mut SubApp, status: GraphStatus) {
         .add_systems(
             RenderGraph,
             (
-                (|world: &mut World| view::hand_to(world, GraphPass.intern()))
-                    .in_set(RenderGraphSystems::Begin),
+                with_runtime(Runtime::decide).in_set(RenderGraphSystems::Begin),
                 with_runtime(Runtime::finish)
                     .after(camera_driver)
                     .in_set(RenderGraphSystems::Render),
@@ -93,6 +104,7 @@ impl Runtime {
             {
                 self.waiting = Some(Instance::new(hooks));
             }
+            let before = (self.cameras.revision, self.plan());
             self.cameras.update(&mut main, world);
             self.frame.cameras.clone_from(&self.cameras.current);
             self.frame.settings = main
@@ -102,6 +114,11 @@ impl Runtime {
             self.update_graph(&main, world);
 
             let plan = self.plan();
+            self.reconfigured = before.0 != self.cameras.revision || !Arc::ptr_eq(&before.1, &plan);
+            if self.reconfigured {
+                world.resource_mut::<Changes>().reconfigured();
+            }
+            self.frame.reasons = vec![None; plan.steps.len()];
             self.frame.values.clear();
             self.frame.values.resize(plan.value_count(), default());
             self.outcomes = vec![Outcome::Ran; plan.steps.len()];
@@ -154,6 +171,27 @@ impl Runtime {
         self.run(world, Phase::Prepare, 0..self.outcomes.len());
     }
 
+    fn decide(&mut self, world: &mut World) {
+        view::hand_to(world, GraphPass.intern());
+        for camera in self
+            .frame
+            .cameras
+            .iter()
+            .filter(|camera| !world.resource::<view::AdoptedViews>().contains(camera.view))
+            .collect::<Vec<_>>()
+        {
+            if let NormalizedRenderTarget::Image(image) = &camera.target {
+                world
+                    .resource_mut::<Changes>()
+                    .image_is_drawn(image.handle.id());
+            }
+        }
+        begin_deciding(world);
+        self.run(world, Phase::Decide, 0..self.outcomes.len());
+        world.resource_mut::<ShadowCache>().end_deciding();
+        verdict::skip_unneeded(&self.plan(), &self.frame.reasons, &mut self.outcomes);
+    }
+
     /// A light's shadow view has no rank, so it runs the steps that belong to no camera.
     fn execute_current_view(&mut self, world: &mut World) {
         let view = world.resource::<CurrentView>().0;
@@ -169,7 +207,11 @@ impl Runtime {
             .max(self.next_step);
         let start = std::mem::replace(&mut self.next_step, end);
         self.run(world, Phase::Execute, start..end);
-        self.frame.flush(world);
+        if end < self.outcomes.len() {
+            self.frame.submit(world);
+        } else {
+            self.frame.flush(world);
+        }
     }
 
     fn finish(&mut self, world: &mut World) {
@@ -180,6 +222,15 @@ impl Runtime {
                 let Some(node) = running.graph.body_mut(step.node) else {
                     continue;
                 };
+                node.unfinished_frames = match outcome {
+                    Outcome::Ran | Outcome::Cached => 0,
+                    Outcome::NotReady | Outcome::Failed(_) => {
+                        node.unfinished_frames.saturating_add(1)
+                    }
+                };
+                if *outcome == Outcome::NotReady && node.unfinished_frames < PATIENT_FRAMES {
+                    world.resource::<Pace>().ask_for_frame();
+                }
                 match outcome {
                     Outcome::Failed(message) if node.reported.as_ref() != Some(message) => {
                         self.status
@@ -198,6 +249,7 @@ impl Runtime {
         let mut status = self.status.lock();
         status.plan = plan;
         status.outcomes.clone_from(&self.outcomes);
+        status.reasons.clone_from(&self.frame.reasons);
     }
 
     fn plan(&self) -> Arc<FramePlan> {
@@ -222,23 +274,56 @@ impl Runtime {
                     frame.values[output.value.0].data = frame.values[earlier.0].data.clone();
                 }
             }
+            let Some(node) = running.graph.body_mut(step.node) else {
+                continue;
+            };
             let scope = Scope {
                 world,
                 frame,
                 plan,
                 step,
             };
-            self.observation.around((phase, position), scope, |scope| {
-                if *outcome == Outcome::Ran
-                    && let Some(node) = running.graph.body_mut(step.node)
-                {
-                    *outcome = match node.erased().run(phase, scope) {
-                        Ok(()) => Outcome::Ran,
-                        Err(NodeError::NotReady) => Outcome::NotReady,
-                        Err(NodeError::Failed(message)) => Outcome::Failed(message),
-                    };
-                }
+            let result = self
+                .observation
+                .around((phase, position), scope, |scope| match outcome {
+                    Outcome::Ran => node.erased().run(phase, scope),
+                    _ => Ok(None),
+                });
+            let verdict = result.unwrap_or_else(|error| {
+                *outcome = match error {
+                    NodeError::NotReady => Outcome::NotReady,
+                    NodeError::Failed(message) => Outcome::Failed(message),
+                };
+                None
             });
+            if !matches!(phase, Phase::Decide) {
+                continue;
+            }
+            let own = match verdict {
+                Some(Verdict::Kept) => {
+                    *outcome = Outcome::Cached;
+                    continue;
+                }
+                Some(Verdict::Changed(reason)) => Some(reason),
+                Some(Verdict::FollowsInputs) => None,
+                None => Some(Reason::Incomplete),
+            };
+            // A kept picture may still have moved or been restyled, so outputs heed any new plan.
+            let is_reconfigured = std::mem::take(&mut node.rewired)
+                || (self.reconfigured && step.reason == KeepReason::Output);
+            let reason = Reason::weightiest([
+                own.as_ref(),
+                frame.input_change(plan, step).as_ref(),
+                is_reconfigured.then_some(&Reason::Configured),
+                (node.unfinished_frames > 0).then_some(&Reason::Incomplete),
+            ]);
+            if reason
+                .as_ref()
+                .is_some_and(|reason| *reason != Reason::Verifying)
+            {
+                verdict::note_drawn_images(plan, step, world);
+            }
+            frame.reasons[position] = reason;
         }
     }
 }

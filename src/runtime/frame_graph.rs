@@ -12,7 +12,7 @@ use bevy::{
 };
 
 use super::{CameraInfo, FramePlan, GlobalUniforms, GraphStatus, NodeGraph, watch::CameraWatch};
-use crate::graph::{CompileOptions, GraphError, Transition};
+use crate::graph::{CompileOptions, GraphError, PlannedInput, Transition};
 
 /// Builds the frame's nodes and keeps them up to date. [`DefaultGraph`](crate::nodes::DefaultGraph)
 /// is one; put your own in [`ActiveGraph`].
@@ -169,6 +169,21 @@ impl Instance {
                 Transition::Activate => node.erased().activate(world),
                 Transition::Disable => node.erased().disable(),
             });
+        for step in &plan.steps {
+            let edge = |input: &PlannedInput| {
+                (
+                    plan.steps[input.from].node,
+                    input
+                        .port
+                        .map(|(port, value)| (plan.output(value).port, port)),
+                )
+            };
+            let wiring: Vec<_> = plan.inputs(step).iter().map(edge).collect();
+            if let Some(node) = self.graph.body_mut(step.node) {
+                node.rewired |= node.wiring != wiring;
+                node.wiring = wiring;
+            }
+        }
         let nodes = plan
             .steps
             .iter()

@@ -16,6 +16,7 @@ use crate::gpu::Binding;
 pub struct GlobalUniforms {
     buffer: Buffer,
     bytes: Vec<u8>,
+    revision: u64,
 }
 
 impl GlobalUniforms {
@@ -27,6 +28,11 @@ impl GlobalUniforms {
     /// The buffer to bind.
     pub fn buffer(&self) -> &Buffer {
         &self.buffer
+    }
+
+    /// A number that grows whenever the values change.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub(crate) fn encode<T: ShaderType + WriteInto>(value: &T) -> Vec<u8> {
@@ -41,6 +47,7 @@ impl GlobalUniforms {
         if bytes != self.bytes {
             queue.write_buffer(&self.buffer, 0, &bytes);
             self.bytes = bytes;
+            self.revision += 1;
         }
     }
 }
@@ -56,6 +63,10 @@ impl FromWorld for GlobalUniforms {
                 mapped_at_creation: false,
             });
         let bytes = vec![0; Self::SIZE as usize];
-        Self { buffer, bytes }
+        Self {
+            buffer,
+            bytes,
+            revision: 0,
+        }
     }
 }

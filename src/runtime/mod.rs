@@ -10,6 +10,7 @@ mod observer;
 mod stacking;
 mod status;
 mod texture;
+mod verdict;
 mod watch;
 
 pub use camera::{CameraInfo, CameraKind, CanvasLayout, CanvasStart};
@@ -24,4 +25,5 @@ pub(crate) use stacking::contains;
 pub use status::{FramePlan, GraphStatus, Outcome};
 pub use texture::{GraphTexture, TextureShape};
 pub(crate) use texture::{Pool, fill_with_junk};
+pub use verdict::Verdict;
 pub(crate) use watch::CameraProbes;

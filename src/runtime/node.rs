@@ -4,10 +4,11 @@ use std::any::Any;
 
 use bevy::prelude::*;
 
-use super::{NodeContext, TextureShape, context::Scope};
+use super::{NodeContext, TextureShape, Verdict, context::Scope};
 use crate::{
+    change::Reason,
     gpu::NodeResult,
-    graph::{Body, Declaration, Graph, Holds, Ports},
+    graph::{Body, DataType, Declaration, Graph, Holds, NodeId, Ports},
 };
 
 /// The graph that a [`FrameGraph`](super::FrameGraph) edits.
@@ -19,8 +20,8 @@ pub type NodePorts<N> = Ports<N, TextureShape>;
 /// A step of the frame. The value itself is the node's options; what it keeps between frames is
 /// its [`State`](Self::State).
 ///
-/// In each frame the nodes of the plan are called in order three times: [`extract`](Self::extract),
-/// [`prepare`](Self::prepare) and [`execute`](Self::execute). An output set in one of these can
+/// In each frame the nodes of the plan are called in order four times: [`extract`](Self::extract),
+/// [`prepare`](Self::prepare), [`decide`](Self::decide) and [`execute`](Self::execute). An output set in one of these can
 /// be read from then until the frame ends.
 ///
 /// ```
@@ -82,6 +83,14 @@ pub trait GraphNode: Sized + Send + Sync + 'static {
         Ok(())
     }
 
+    /// Says whether the node's outputs will differ from the last frame's. By default they may, so
+    /// the node and all that it leads to run in every frame.
+    fn decide(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        Ok(Verdict::Changed(Reason::Unproved(
+            DataType::of::<Self>().to_string().into(),
+        )))
+    }
+
     /// Records the node's GPU work.
     fn execute(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult {
         Ok(())
@@ -101,12 +110,18 @@ pub struct AnyNode {
     node: Box<dyn Erased>,
     /// The last failure that was logged, so that it is not logged in every frame.
     pub(super) reported: Option<String>,
+    /// Where the node's edges came from in the last plan, and whether that has just changed.
+    pub(super) wiring: Vec<(NodeId, Option<(&'static str, &'static str)>)>,
+    pub(super) rewired: bool,
+    /// For how many frames the node has not finished its work.
+    pub(super) unfinished_frames: u32,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Phase<'a> {
     Extract(&'a World),
     Prepare,
+    Decide,
     Execute,
 }
 
@@ -114,7 +129,8 @@ pub(super) trait Erased: Any + Send + Sync {
     fn declare(&self) -> Declaration<TextureShape>;
     fn adopts(&self) -> Option<Entity>;
     fn activate(&mut self, world: &mut World);
-    fn run(&mut self, phase: Phase, scope: Scope) -> NodeResult;
+    /// Only the deciding phase gives a verdict.
+    fn run(&mut self, phase: Phase, scope: Scope) -> NodeResult<Option<Verdict>>;
     fn disable(&mut self);
 }
 
@@ -139,17 +155,19 @@ impl<N: GraphNode> Erased for Held<N> {
         self.active = Some((state, result));
     }
 
-    fn run(&mut self, phase: Phase, scope: Scope) -> NodeResult {
+    fn run(&mut self, phase: Phase, scope: Scope) -> NodeResult<Option<Verdict>> {
         let Some((state, activation)) = &mut self.active else {
-            return Ok(());
+            return Ok(None);
         };
         activation.clone()?;
         let cx = &mut NodeContext::new(scope);
         match phase {
             Phase::Extract(main) => self.options.extract(state, cx, main),
             Phase::Prepare => self.options.prepare(state, cx),
+            Phase::Decide => return self.options.decide(state, cx).map(Some),
             Phase::Execute => self.options.execute(state, cx),
         }
+        .map(|()| None)
     }
 
     fn disable(&mut self) {
@@ -182,6 +200,9 @@ impl<N: GraphNode> Holds<N> for AnyNode {
                 active: None,
             }),
             reported: None,
+            wiring: Vec::new(),
+            rewired: false,
+            unfinished_frames: 0,
         }
     }
 

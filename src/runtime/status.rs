@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bevy::prelude::*;
 
 use super::TextureShape;
-use crate::graph::Plan;
+use crate::{change::Reason, graph::Plan};
 
 /// The plan of a [`NodeGraph`](super::NodeGraph).
 pub type FramePlan = Plan<TextureShape>;
@@ -16,6 +16,8 @@ pub enum Outcome {
     /// It ran.
     #[default]
     Ran,
+    /// It was skipped, because nothing that it leads to has changed.
+    Cached,
     /// It waits for something, such as a shader or a window.
     NotReady,
     /// It failed, with this message.
@@ -38,6 +40,7 @@ pub struct GraphStatus(Arc<Mutex<Status>>);
 pub(super) struct Status {
     pub plan: Arc<FramePlan>,
     pub outcomes: Vec<Outcome>,
+    pub reasons: Vec<Option<Reason>>,
     pub compiles: u64,
     errors: Vec<String>,
 }
@@ -55,6 +58,13 @@ impl GraphStatus {
     pub fn outcomes(&self) -> (Arc<FramePlan>, Vec<Outcome>) {
         let status = self.lock();
         (status.plan.clone(), status.outcomes.clone())
+    }
+
+    /// The plan of the last frame, and for each of its steps why its result may have changed. A step
+    /// can run without a reason of its own, when another needs it.
+    pub fn reasons(&self) -> (Arc<FramePlan>, Vec<Option<Reason>>) {
+        let status = self.lock();
+        (status.plan.clone(), status.reasons.clone())
     }
 
     /// How many plans have been compiled.

@@ -252,6 +252,7 @@ fn read(
             .copied()
             .unwrap_or_default()
             .sanitized(),
+        redraw: entity.get().copied().unwrap_or_default(),
         shown: writes && !private,
         private,
         has_scene: !(ours && entity.contains::<NoScene>()),

@@ -27,7 +27,7 @@ use bevy::{
     },
     platform::hash::FixedHasher,
     prelude::*,
-    render::renderer::CurrentView,
+    render::renderer::{CurrentView, RenderGraph},
 };
 use indexmap::IndexSet;
 
@@ -96,7 +96,7 @@ pub(super) fn build(render_app: &mut SubApp) {
 impl StockPasses {
     /// Forgets the last frame, and builds the schedules if they have changed.
     pub fn begin_frame(world: &mut World) {
-        for label in [Core3d.intern(), Core2d.intern()] {
+        for label in [Core3d.intern(), Core2d.intern(), RenderGraph.intern()] {
             if world
                 .resource::<Schedules>()
                 .get(label)
@@ -268,7 +268,7 @@ fn initialized<M>(world: &mut World, condition: impl SystemCondition<M>) -> Cond
 }
 
 /// Edits a schedule as it is built, given its systems in order and the edges between them.
-pub(super) trait BuildStep:
+pub(crate) trait BuildStep:
     FnMut(&mut World, &mut ScheduleGraph, &[SystemKey], &DiGraph<SystemKey>) + Send + Sync + 'static
 {
 }
@@ -282,7 +282,7 @@ impl<F> BuildStep for F where
 }
 
 /// A build pass that is only a [`BuildStep`].
-pub(super) struct OnBuild<F>(F);
+pub(crate) struct OnBuild<F>(F);
 
 impl<F: BuildStep> OnBuild<F> {
     pub fn new(step: F) -> Self {

@@ -4,7 +4,7 @@ use bevy::{
     camera::{CameraUpdateSystems, RenderTarget},
     light::{
         SimulationLightSystems,
-        cluster::{ClusterableObjects, Clusters},
+        cluster::{Clusters, GlobalClusterSettings},
     },
     prelude::*,
 };
@@ -30,11 +30,9 @@ fn measure_targets_again(mut cameras: Query<(&Camera, Ref<RenderTarget>, &mut Pr
 }
 
 /// An empty viewport has no light clusters, and Bevy makes a texture of their size.
-fn keep_one_cluster(mut views: Query<&mut Clusters>) {
+fn keep_one_cluster(mut views: Query<&mut Clusters>, settings: If<Res<GlobalClusterSettings>>) {
     for mut clusters in &mut views {
-        if clusters.dimensions.min_element() == 0
-            && matches!(clusters.clusterable_objects, ClusterableObjects::Gpu)
-        {
+        if clusters.dimensions.min_element() == 0 && settings.gpu_clustering.is_some() {
             clusters.dimensions = UVec3::ONE;
         }
     }

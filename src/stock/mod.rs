@@ -12,10 +12,10 @@ mod visibility;
 
 use bevy::prelude::*;
 
-pub(crate) use gate::{Passes, StockPasses};
+pub(crate) use gate::{OnBuild, Passes, StockPasses};
 pub(crate) use scratch::{ScratchKey, ScratchTargets};
 pub use stage::Stage;
-pub(crate) use stage::Stages;
+pub(crate) use stage::{Stages, name_of};
 pub use visibility::MeshList;
 pub(crate) use visibility::ViewLists;
 

@@ -118,7 +118,7 @@ impl Stages {
 const UI_PASS: &str = "bevy_ui_render::render_pass::ui_pass";
 pub(super) const EGUI: &str = "bevy_egui::";
 
-pub(super) fn name_of(graph: &ScheduleGraph, key: SystemKey) -> String {
+pub(crate) fn name_of(graph: &ScheduleGraph, key: SystemKey) -> String {
     graph
         .systems
         .get(key)

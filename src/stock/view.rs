@@ -79,6 +79,18 @@ pub(crate) struct AdoptedViews {
     handles_made: u32,
 }
 
+impl AdoptedViews {
+    pub fn contains(&self, view: Entity) -> bool {
+        self.views.contains_key(&view)
+    }
+
+    pub fn is_parked(&self, view: Entity) -> bool {
+        self.views
+            .get(&view)
+            .is_some_and(|adopted| adopted.key.is_none())
+    }
+}
+
 pub(super) fn build(render_app: &mut SubApp) {
     render_app
         .init_resource::<AdoptedViews>()
@@ -279,6 +291,12 @@ pub(crate) fn present(world: &mut World, target: &NormalizedRenderTarget) {
     {
         window.needs_initial_present = true;
     }
+}
+
+/// Whether egui draws on a view.
+pub(crate) fn has_egui(world: &World, view: Entity) -> bool {
+    let mut components = world.inspect_entity(view).into_iter().flatten();
+    components.any(|component| component.name().starts_with(EGUI))
 }
 
 /// egui lays out in the target's pixels and draws as an overlay, at the target's size. So the

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that Bevy is linked once.
 
+mod caching;
 mod cameras;
 mod culling;
 mod effects;
@@ -22,6 +23,7 @@ mod sdf_errors;
 mod sdf_language;
 #[cfg(feature = "sdf")]
 mod sdf_operators;
+mod soundness;
 mod stacking;
 #[cfg(feature = "sdf")]
 mod trace_query;

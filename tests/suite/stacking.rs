@@ -630,7 +630,6 @@ fn no_switch_changes_the_picture() {
         rig.insert_resource(GraphSettings {
             compile,
             fill_with_junk: true,
-            ..default()
         });
         rig.picture()
             .expect_same(&expected, &format!("{compile:?}"));

@@ -12,6 +12,7 @@ use bevy::{
 
 use super::{EffectKind, Reads, program::*};
 use crate::{
+    change::Reason,
     gpu::*,
     graph::{Input, Output},
     nodes::{
@@ -20,6 +21,7 @@ use crate::{
         layers::{Blend, LayerImage, Region, origin_and_size},
         paint::{Painter, write_uniforms},
     },
+    runtime::Verdict,
     runtime::{CameraKind, GlobalUniforms, GraphNode, GraphTexture, NodeContext, NodePorts},
     stock::StockPasses,
 };
@@ -94,6 +96,9 @@ pub struct EffectState {
     frame_buffer: Option<(Buffer, Vec<u8>)>,
     groups: BindGroups,
     history: Option<GraphTexture>,
+    /// The options, the uniform, and the revisions of the globals and the shaders, in the last frame.
+    last_options: Option<EffectNode>,
+    last_values: Option<(Vec<u8>, u64, u64)>,
     painter: Painter,
     sample_painter: Painter,
 }
@@ -140,6 +145,30 @@ impl GraphNode for EffectNode {
             camera.depth_texture_usages.0 |= TextureUsages::TEXTURE_BINDING.bits();
         }
         Ok(())
+    }
+
+    fn decide(&self, state: &mut EffectState, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
+        let world = cx.world();
+        let values = (
+            state.uniform.clone(),
+            world.resource::<GlobalUniforms>().revision(),
+            world.resource::<crate::gpu::Shaders>().revision,
+        );
+        let has_new_values =
+            Verdict::compare(&mut state.last_values, values) != Verdict::FollowsInputs;
+        let holder = self.component.map(|(holder, _)| holder);
+        let change = has_new_values.then(|| {
+            holder.map_or(Reason::Resource("GlobalUniforms".into()), |holder| {
+                Reason::Component(holder, "an effect".into())
+            })
+        });
+        Ok(Verdict::compare(&mut state.last_options, self.clone())
+            .or_changed(change)
+            .or_changed(
+                self.reads
+                    .history
+                    .then(|| Reason::Unproved("an effect that reads its history".into())),
+            ))
     }
 
     fn execute(&self, state: &mut EffectState, cx: &mut NodeContext<Self>) -> NodeResult {

@@ -45,6 +45,8 @@ pub struct SdfLayer {
 #[derive(Default)]
 struct Progress {
     was_waiting: bool,
+    /// Whether this frame or the last was spent waiting.
+    has_waited: bool,
 }
 
 impl Progress {
@@ -52,9 +54,8 @@ impl Progress {
         let scene = world.resource::<Scene>();
         let mut drawn = scene.views.keys().filter(|&&view| views(view));
         let waiting = scene.waiting || drawn.any(|&view| draw::is_compiling(world, view));
-        std::mem::replace(&mut self.was_waiting, waiting)
-            || waiting
-            || scene.changed.iter().any(|&view| views(view))
+        self.has_waited = std::mem::replace(&mut self.was_waiting, waiting) || waiting;
+        self.has_waited || scene.changed.iter().any(|&view| views(view))
     }
 }
 
@@ -95,6 +96,14 @@ impl Module for SdfModule {
             ViewId::Shadow(_, owner) => owner.is_none_or(|owner| owner == camera.entity),
             ViewId::Layer(_) => false,
         })
+    }
+
+    fn has_pending_shadow(&self, cx: &ModuleContext) -> bool {
+        let changed = &cx.world().resource::<Scene>().changed;
+        self.0.has_waited
+            || changed
+                .iter()
+                .any(|view| matches!(view, ViewId::Shadow(map, _) if *map == cx.view()))
     }
 
     fn update(&mut self, pass: ModulePass, cx: &mut ModuleContext) -> NodeResult {
