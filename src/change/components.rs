@@ -258,7 +258,7 @@ fn scan(
     let last = tracker.last_scan.replace(now);
     let is_new = |tick: Tick| last.is_none_or(|last| tick.is_newer_than(last, now));
 
-    let mut found = Vec::new();
+    let (mut found, mut changed) = (Vec::new(), Vec::new());
     for (archetype, kind) in main
         .archetypes()
         .iter()
@@ -271,11 +271,14 @@ fn scan(
             None => (kind.fades && !moved_cameras.is_empty())
                 .then(|| Reason::Unproved("VisibilityRange".into())),
         };
-        found.extend(
-            every_frame.iter().flat_map(|reason| {
-                entities().map(|entity| (entity, Role::Watched, reason.clone()))
-            }),
-        );
+        let is_only_drawable = kind.drawable && !(kind.camera || kind.scenery || kind.ui);
+        match every_frame {
+            Some(reason) if is_only_drawable => changes.drawables.add(entities(), reason),
+            Some(reason) => {
+                found.extend(entities().map(|entity| (entity, Role::Watched, reason.clone())))
+            }
+            None => {}
+        }
         if kind.may_hide_images && kind.drawable {
             changes
                 .unlisted_viewers
@@ -283,9 +286,17 @@ fn scan(
         }
         for &id in &kind.scanned {
             let component = &tracker.components[id.index()];
-            for_each_changed(main, archetype, id, is_new, |entity| {
-                found.push((entity, component.role, reason(entity, component)))
-            });
+            for_each_changed(main, archetype, id, is_new, |entity| changed.push(entity));
+            if is_only_drawable && component.role == Role::Watched && !changed.is_empty() {
+                changes
+                    .drawables
+                    .add(changed.drain(..), reason(Entity::PLACEHOLDER, component));
+            }
+            found.extend(
+                changed
+                    .drain(..)
+                    .map(|entity| (entity, component.role, reason(entity, component))),
+            );
         }
     }
     for (id, removals) in main.removed_components().iter() {

@@ -8,6 +8,7 @@ mod assets;
 mod cascades;
 mod components;
 mod gizmos;
+mod marks;
 mod names;
 mod pace;
 mod reason;
@@ -25,7 +26,7 @@ use bevy::{
     render::{
         RenderApp,
         camera::DirtySpecializations,
-        sync_world::{MainEntity, MainEntityHashMap},
+        sync_world::MainEntity,
         view::{RenderVisibleEntities, RenderVisibleEntitiesClass},
     },
 };
@@ -95,7 +96,7 @@ pub(crate) struct Changes {
     pub incomplete: bool,
     everything: Option<Reason>,
     scenery: Option<Reason>,
-    drawables: MainEntityHashMap<Reason>,
+    drawables: marks::Marks,
     cameras: EntityHashMap<Reason>,
     render_layers: Vec<(RenderLayers, Reason)>,
     all_ui: Option<Reason>,
@@ -115,7 +116,7 @@ pub(crate) struct Changes {
 impl Changes {
     fn mark(&mut self, viewer: Viewer, reason: Reason) {
         match viewer {
-            Viewer::Drawable(entity) => _ = self.drawables.entry(entity.into()).or_insert(reason),
+            Viewer::Drawable(entity) => self.drawables.add([entity], reason),
             Viewer::Camera(camera) => reason.add_to_entry(&mut self.cameras, camera),
             Viewer::Scenery => reason.add_to(&mut self.scenery),
         }
@@ -181,19 +182,19 @@ impl Changes {
         };
         visible.classes.values().find_map(|class| {
             let size = class.entities_cpu_culling.len() + class.entities_gpu_culling.len();
-            let changed = match size < self.drawables.len() {
+            let marked = self.drawables.entities();
+            // A search of the list costs about as much as this many looks at the marks.
+            let changed = match size < marked.len() * 8 {
                 true => class
                     .iter_visible()
-                    .find_map(|(_, entity)| self.drawables.get(entity)),
-                false => self
-                    .drawables
+                    .find_map(|(_, &entity)| self.drawables.get(entity)),
+                false => marked
                     .iter()
-                    .find(|(entity, _)| lists(class, entity))
-                    .map(|(_, reason)| reason),
+                    .find(|entity| lists(class, entity))
+                    .and_then(|&entity| self.drawables.get(entity)),
             };
             let (added, removed) = (class.added_entities.first(), class.removed_entities.first());
             changed
-                .cloned()
                 .or_else(|| {
                     added
                         .or(removed)

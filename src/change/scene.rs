@@ -7,7 +7,7 @@ use bevy::{
     core_pipeline::prepass::MotionVectorPrepass,
     ecs::entity::EntityHashMap,
     light::{ShadowFilteringMethod, cluster::ClusterVisibilityClass},
-    pbr::{PendingMeshMaterialQueues, PendingPrepassMeshMaterialQueues},
+    pbr::{ExtractedDirectionalLight, PendingMeshMaterialQueues, PendingPrepassMeshMaterialQueues},
     prelude::*,
     render::{
         Extract, RenderStartup,
@@ -151,7 +151,7 @@ impl Scenes {
         let incomplete = world.resource::<Changes>().incomplete;
         let has_motion = world.get::<MotionVectorPrepass>(view).is_some();
         let has_clusters =
-            world.get::<Camera3d>(view).is_some() && clustered_lights(world.entity(view)) > 0;
+            world.get::<Camera3d>(view).is_some() && clustered_lights(world, view) > 0;
         let camera = world.get::<MainEntity>(view).map(|camera| camera.id());
         let Self { views, temporal } = world.resource_mut::<Self>().into_inner();
         let Some(scene) = views
@@ -183,11 +183,16 @@ impl Scenes {
     }
 }
 
-fn clustered_lights(view: EntityRef) -> usize {
-    let lights = view
-        .get::<RenderVisibleEntities>()
+fn clustered_lights(world: &World, view: Entity) -> usize {
+    let lights = world
+        .get::<RenderVisibleEntities>(view)
         .and_then(RenderVisibleEntities::get::<ClusterVisibilityClass>);
-    lights.map_or(0, |lights| lights.entities_cpu_culling.len())
+    let lights = lights
+        .into_iter()
+        .flat_map(|lights| &lights.entities_cpu_culling);
+    lights
+        .filter(|(light, _)| world.get::<ExtractedDirectionalLight>(*light).is_none())
+        .count()
 }
 
 impl Scene {
@@ -282,7 +287,7 @@ impl Scene {
             // An asset that arrives late must reach even a layer that is drawn on demand.
             Some(Reason::Asset(_)) if changes.assets_arrived => Some(Reason::Incomplete),
             None if self.frames_to_settle > 0 => {
-                let clusters_may_overflow = clustered_lights(view) > LIGHTS_THAT_FIT;
+                let clusters_may_overflow = clustered_lights(world, view.id()) > LIGHTS_THAT_FIT;
                 Some(if clusters_may_overflow {
                     Reason::Incomplete
                 } else {

@@ -104,6 +104,15 @@ impl GraphNode for ShadowNode {
     }
 
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
-        run_stages(&cx.input(Self::CANVAS)?, cx.world_mut(), Stage::Shadows)
+        let canvas = cx.input(Self::CANVAS)?;
+        run_stages(&canvas, cx.world_mut(), Stage::Shadows)?;
+        if cx
+            .world()
+            .get::<bevy::pbr::ViewLightEntities>(canvas.camera.view)
+            .is_some_and(|drawn| !drawn.lights.is_empty())
+        {
+            cx.submit();
+        }
+        Ok(())
     }
 }

@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use bevy::{
-    camera::NormalizedRenderTarget,
     core_pipeline::schedule::camera_driver,
     ecs::schedule::{ScheduleLabel, SingleThreadedExecutor},
     prelude::*,
@@ -17,7 +16,7 @@ use bevy::{
 };
 
 use super::{
-    ActiveGraph, FramePlan, GlobalUniforms, GraphSettings, GraphStatus, Outcome,
+    ActiveGraph, CameraInfo, FramePlan, GlobalUniforms, GraphSettings, GraphStatus, Outcome,
     context::{Frame, Scope},
     frame_graph::Instance,
     node::Phase,
@@ -26,7 +25,7 @@ use super::{
     watch::CameraWatch,
 };
 use crate::{
-    change::{Changes, Pace, Reason, ShadowCache, Track, begin_deciding},
+    change::{Changes, Pace, Reason, ShadowCache, Track, begin_deciding, image_of},
     gpu::NodeError,
     graph::KeepReason,
     stock::{ConfigureViews, StockPasses, view},
@@ -94,7 +93,12 @@ fn with_runtime(work: impl Fn(&mut Runtime, &mut World)) -> impl Fn(&mut World) 
 
 impl Runtime {
     fn extract(&mut self, world: &mut World) {
-        StockPasses::begin_frame(world);
+        let is_adopted = |camera: &Arc<CameraInfo>| {
+            self.running
+                .as_ref()
+                .is_some_and(|running| running.adopts(camera))
+        };
+        StockPasses::begin_frame(world, !self.frame.cameras.iter().all(is_adopted));
         world.resource_scope(|world, mut main: Mut<MainWorld>| {
             if let Some(hooks) = main
                 .resource_mut::<ActiveGraph>()
@@ -160,10 +164,11 @@ impl Runtime {
     }
 
     fn prepare(&mut self, world: &mut World) {
-        let adopted = self.running.as_ref().map(|running| &running.adopted);
         for camera in &self.frame.cameras {
-            if camera.kind != super::CameraKind::Stock
-                && adopted.is_some_and(|adopted| adopted.contains(&camera.entity))
+            if self
+                .running
+                .as_ref()
+                .is_some_and(|running| running.adopts(camera))
             {
                 view::adopt(world, camera.view);
             }
@@ -173,17 +178,11 @@ impl Runtime {
 
     fn decide(&mut self, world: &mut World) {
         view::hand_to(world, GraphPass.intern());
-        for camera in self
-            .frame
-            .cameras
-            .iter()
-            .filter(|camera| !world.resource::<view::AdoptedViews>().contains(camera.view))
-            .collect::<Vec<_>>()
-        {
-            if let NormalizedRenderTarget::Image(image) = &camera.target {
-                world
-                    .resource_mut::<Changes>()
-                    .image_is_drawn(image.handle.id());
+        for camera in &self.frame.cameras {
+            if let Some(image) = image_of(Some(&camera.target))
+                && !world.resource::<view::AdoptedViews>().contains(camera.view)
+            {
+                world.resource_mut::<Changes>().image_is_drawn(image);
             }
         }
         begin_deciding(world);

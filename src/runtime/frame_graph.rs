@@ -90,7 +90,7 @@ pub(super) struct Instance {
     /// The last good plan.
     pub plan: Option<Arc<FramePlan>>,
     /// The main-world cameras that the plan has nodes for, dropped ones included.
-    pub adopted: EntityHashSet,
+    adopted: EntityHashSet,
     globals: Vec<u8>,
     cameras_seen: Option<u64>,
     /// The revision and options of the last compile, good or bad.
@@ -160,6 +160,10 @@ impl Instance {
             main,
             globals: &mut self.globals,
         }))
+    }
+
+    pub fn adopts(&self, camera: &CameraInfo) -> bool {
+        camera.kind != super::CameraKind::Stock && self.adopted.contains(&camera.entity)
     }
 
     /// Makes `plan` the running one.

@@ -61,6 +61,7 @@ pub(crate) struct StockPasses {
     last_view: Option<Entity>,
     /// The view whose draw commands and cascades are in the buffers that all views share.
     geometry_view: Option<Entity>,
+    was_idle: bool,
 }
 
 /// Another camera's passes ran in the middle of this one's.
@@ -90,12 +91,13 @@ pub(super) fn build(render_app: &mut SubApp) {
         done: default(),
         last_view: None,
         geometry_view: None,
+        was_idle: false,
     });
 }
 
 impl StockPasses {
     /// Forgets the last frame, and builds the schedules if they have changed.
-    pub fn begin_frame(world: &mut World) {
+    pub fn begin_frame(world: &mut World, has_stock_cameras: bool) {
         for label in [Core3d.intern(), Core2d.intern(), RenderGraph.intern()] {
             if world
                 .resource::<Schedules>()
@@ -107,6 +109,8 @@ impl StockPasses {
             }
         }
         let mut this = world.resource_mut::<Self>();
+        let drew_a_scene = this.done.values().any(|stages| stages.has(Stage::Opaque));
+        this.was_idle = !drew_a_scene && !has_stock_cameras;
         this.done.clear();
         this.last_view = None;
         this.geometry_view = None;
@@ -117,6 +121,11 @@ impl StockPasses {
         found
             .map(|passes| *passes.lock().unwrap_or_else(PoisonError::into_inner))
             .unwrap_or_default()
+    }
+
+    /// Whether the last frame drew no scene.
+    pub fn was_idle(&self) -> bool {
+        self.was_idle
     }
 
     /// Whether `view` has run or skipped `stage` in this frame.

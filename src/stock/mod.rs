@@ -2,6 +2,7 @@
 
 mod gate;
 pub(crate) mod guards;
+mod idle;
 mod scratch;
 pub(crate) mod shadows;
 mod stage;
@@ -33,6 +34,7 @@ pub(crate) fn build(render_app: &mut SubApp) {
             .before(collect_visible_cpu_culled_entities),
     );
     gate::build(render_app);
+    idle::build(render_app);
     scratch::build(render_app);
     shadows::build(render_app);
     view::build(render_app);
