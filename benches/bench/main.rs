@@ -3,8 +3,8 @@
 
 mod compile;
 mod frames;
-mod layers;
 mod furniture;
+mod layers;
 mod report;
 mod scenes;
 mod sdf_build;

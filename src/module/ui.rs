@@ -9,8 +9,7 @@ use wgpu::{Features, TextureFormat, TextureFormatFeatureFlags};
 use super::{LAYER_FORMAT, Module, ModuleContext, ModulePass};
 use crate::{
     change::UiCache,
-    gpu::NodeError,
-    gpu::NodeResult,
+    gpu::{NodeError, NodeResult},
     layer::{Layer, UiLayer},
     runtime::CameraInfo,
     stock::ui::{QueuedUi, retarget},

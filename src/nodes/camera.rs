@@ -17,8 +17,10 @@ use crate::{
     change::{Changes, Reason},
     gpu::{NodeError, NodeResult},
     graph::{Output, Storage},
-    runtime::{CameraInfo, CameraKind, GraphNode, NodeContext, NodePorts, Pool, TextureShape},
-    runtime::{CanvasLayout, Verdict},
+    runtime::{
+        CameraInfo, CameraKind, CanvasLayout, GraphNode, NodeContext, NodePorts, Pool,
+        TextureShape, Verdict,
+    },
     stock::view::TextureKey,
 };
 

@@ -16,12 +16,10 @@ use crate::{
     change::{Changes, Pace, Reason},
     gpu::{NodeError, NodeResult, attachment_pass},
     graph::{Input, Output, Storage},
-    layer::BlendMode,
-    layer::Redraw,
-    runtime::Verdict,
+    layer::{BlendMode, Redraw},
     runtime::{
         CameraInfo, CanvasStart, GraphNode, GraphTexture, NodeContext, NodePorts, TextureShape,
-        fill_with_junk,
+        Verdict, fill_with_junk,
     },
     stock::view::{self, TextureKey},
 };

@@ -10,8 +10,7 @@ use crate::{
     gpu::{NodeError, NodeResult},
     graph::{Input, Output, Storage},
     layer::BlendMode,
-    runtime::Verdict,
-    runtime::{GraphNode, NodeContext, NodePorts, Pool, TextureShape},
+    runtime::{GraphNode, NodeContext, NodePorts, Pool, TextureShape, Verdict},
     stock::{ScratchKey, ScratchTargets, view},
 };
 

@@ -11,8 +11,7 @@ use crate::{
     gpu::NodeResult,
     graph::{Input, Output},
     layer::{Cull, Filter, LightMode},
-    runtime::Verdict,
-    runtime::{GraphNode, NodeContext, NodePorts},
+    runtime::{GraphNode, NodeContext, NodePorts, Verdict},
 };
 
 /// Makes a [`MeshList`] of meshes, sprites, text and anything else with a visibility class.

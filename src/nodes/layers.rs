@@ -11,8 +11,7 @@ use crate::{
     gpu::{NodeError, NodeResult},
     graph::{Input, Output},
     layer::{BlendMode, Layer, LayerMask, ScaleFilter},
-    runtime::Verdict,
-    runtime::{GraphNode, NodeContext, NodePorts},
+    runtime::{GraphNode, NodeContext, NodePorts, Verdict},
 };
 
 /// Premultiplied images, lowest first, each with its place on the target and its way of blending.

@@ -7,10 +7,8 @@ use crate::{
     change::{Changes, Reason, Scenes, ShadowCache},
     gpu::{NodeError, NodeResult},
     graph::{Input, Output},
-    runtime::Verdict,
-    runtime::{GraphNode, NodeContext, NodePorts},
-    stock::view,
-    stock::{Stages, StockPasses, ViewLists},
+    runtime::{GraphNode, NodeContext, NodePorts, Verdict},
+    stock::{Stages, StockPasses, ViewLists, view},
 };
 
 /// Draws a camera's scene with Bevy's passes and those of other plugins: every [`Stage`] up to
@@ -89,7 +87,10 @@ pub(super) fn run_stages(canvas: &Canvas, world: &mut World, until: Stage) -> No
     if world.get::<ViewTarget>(camera.view).is_none() && until != Stage::Finish {
         return Err(NodeError::NotReady);
     }
-    if !world.resource::<StockPasses>().has_run(camera.view, Stage::Geometry) {
+    if !world
+        .resource::<StockPasses>()
+        .has_run(camera.view, Stage::Geometry)
+    {
         Scenes::drawing(world, camera.view);
         ShadowCache::skip_fresh_cascades(world, camera.view);
     }

@@ -11,12 +11,11 @@ use bevy::{
 
 use super::{CameraView, Canvas, Layers, ShadowMaps};
 use crate::{
-change::{Changes, Reason, ShadowCache},
-runtime::Verdict,
+    change::{Changes, Reason, ShadowCache},
     gpu::{NodeError, NodeResult, checked},
     graph::{Input, Output},
     module::{AnyModule, ModulePass},
-    runtime::{CameraInfo, GraphNode, LazyEncoder, NodeContext, NodePorts},
+    runtime::{CameraInfo, GraphNode, LazyEncoder, NodeContext, NodePorts, Verdict},
 };
 
 /// A module that is ready to draw.
@@ -52,7 +51,8 @@ impl ModuleRef {
     fn record<N, T>(
         &self,
         cx: &mut NodeContext<N>,
-        work: impl FnOnce(&mut dyn AnyModule, &World, &mut LazyEncoder) -> NodeResult<T>) -> NodeResult<T> {
+        work: impl FnOnce(&mut dyn AnyModule, &World, &mut LazyEncoder) -> NodeResult<T>,
+    ) -> NodeResult<T> {
         let (mut module, mut encoder) = (self.lock(), LazyEncoder::default());
         let result = work(&mut **module, cx.world(), &mut encoder);
         let finished = checked(cx.world().resource(), || encoder.finish());
@@ -108,12 +108,12 @@ impl GraphNode for ModuleNode {
 
     fn decide(&self, state: &mut Self::State, cx: &mut NodeContext<Self>) -> NodeResult<Verdict> {
         let module = state.clone().ok_or(NodeError::NotReady)?;
-let work =         module.record(cx, |inner, world, encoder| {
+        let work = module.record(cx, |inner, world, encoder| {
             inner.begin_frame(&module.camera, world, encoder)
         })?;
-if let Some(outdated) = work.shadow_maps {
-ShadowCache::note_module(cx.world_mut(), outdated);
-}
+        if let Some(outdated) = work.shadow_maps {
+            ShadowCache::note_module(cx.world_mut(), outdated);
+        }
         cx.set(Self::MODULE, module);
         Ok(Verdict::FollowsInputs.or_changed(work.reason))
     }

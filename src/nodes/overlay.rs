@@ -17,8 +17,7 @@ use crate::{
     change::Reason,
     gpu::{NodeError, NodeResult},
     graph::{Input, Output, Storage},
-    runtime::Verdict,
-    runtime::{CameraInfo, GraphNode, GraphTexture, NodeContext, NodePorts, contains},
+    runtime::{CameraInfo, GraphNode, GraphTexture, NodeContext, NodePorts, Verdict, contains},
     stock::{ScratchKey, ScratchTargets, Stages, StockPasses, view},
 };
 

@@ -7,8 +7,7 @@ use crate::{
     change::{Reason, ShadowCache},
     gpu::NodeResult,
     graph::{Input, Output},
-    runtime::Verdict,
-    runtime::{GraphNode, GraphPass, NodeContext, NodePorts},
+    runtime::{GraphNode, GraphPass, NodeContext, NodePorts, Verdict},
     stock::{Stages, StockPasses, ViewLists, shadows::TakenShadowViews},
 };
 

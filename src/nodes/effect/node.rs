@@ -21,8 +21,9 @@ use crate::{
         layers::{Blend, LayerImage, Region, origin_and_size},
         paint::{Painter, write_uniforms},
     },
-    runtime::Verdict,
-    runtime::{CameraKind, GlobalUniforms, GraphNode, GraphTexture, NodeContext, NodePorts},
+    runtime::{
+        CameraKind, GlobalUniforms, GraphNode, GraphTexture, NodeContext, NodePorts, Verdict,
+    },
     stock::StockPasses,
 };
 
