@@ -145,6 +145,10 @@ impl Changes {
         self.image_was_overwritten(image) || self.written[1].contains(&image)
     }
 
+    pub fn mark_everything(&mut self, reason: Reason) {
+        reason.add_to(&mut self.everything);
+    }
+
     /// Says that the cameras or the plan have changed.
     pub fn reconfigured(&mut self) {
         Reason::Configured.add_to(&mut self.all_ui);

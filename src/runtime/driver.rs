@@ -111,10 +111,15 @@ impl Runtime {
             let before = (self.cameras.revision, self.plan());
             self.cameras.update(&mut main, world);
             self.frame.cameras.clone_from(&self.cameras.current);
-            self.frame.settings = main
+            let settings = main
                 .get_resource::<GraphSettings>()
                 .cloned()
                 .unwrap_or_default();
+            if std::mem::replace(&mut self.frame.settings, settings) != self.frame.settings {
+                world
+                    .resource_mut::<Changes>()
+                    .mark_everything(Reason::Configured);
+            }
             self.update_graph(&main, world);
 
             let plan = self.plan();
