@@ -38,6 +38,7 @@ impl Plugin for StrataPlugin {
         nodes::build_assets(app);
         app.register_type::<nodes::EffectLayer>();
         change::build(app);
+        runtime::picking::build(app);
         if let Some(render_app) = app.get_sub_app_mut(RenderApp) {
             stock::build(render_app);
             gpu::build(render_app);

@@ -61,7 +61,13 @@ impl Timed {
                 16_667,
             )));
         if with_strata {
-            app.add_plugins(StrataPlugin::default());
+            let cached = !options.uncached;
+            app.add_plugins(StrataPlugin::default())
+                .insert_resource(CacheSettings {
+                    layers: cached,
+                    shadows: cached,
+                    ..default()
+                });
         }
         let target = headless::target(app.world_mut(), options.size);
         app.insert_resource(Stage {

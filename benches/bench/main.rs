@@ -40,6 +40,9 @@ struct Options {
     /// Render on a thread of its own, as Bevy does by default.
     #[arg(long)]
     pipelined: bool,
+    /// Switch the layer and shadow caches off.
+    #[arg(long)]
+    uncached: bool,
     /// The input of a case that takes one.
     #[arg(long)]
     file: Option<PathBuf>,

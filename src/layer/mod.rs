@@ -1,7 +1,7 @@
 //! The components that configure a camera's part of the graph.
 
 mod cull;
-mod picking;
+
 mod redraw;
 mod style;
 mod viewpoint;
@@ -47,6 +47,6 @@ pub(crate) fn build(app: &mut App) {
         .register_type::<Invalidate>()
         .register_type::<FreezeTemporal>()
         .register_type::<Cull>();
-    picking::build(app);
+
     viewpoint::build(app);
 }

@@ -135,6 +135,18 @@ impl CameraInfo {
         self.layer.order.unwrap_or(self.order)
     }
 
+    /// Whether its layer hides all that lies below its viewport.
+    pub fn is_opaque(&self) -> bool {
+        let replaces = self
+            .blend_state
+            .map_or(self.canvas.replaces, |blend| blend == BlendState::REPLACE);
+        replaces
+            && self.shown
+            && self.has_scene
+            && self.kind != CameraKind::Stock
+            && self.layer.is_plain()
+    }
+
     pub(crate) fn schedule(&self) -> InternedScheduleLabel {
         match self.kind {
             CameraKind::TwoD => Core2d.intern(),

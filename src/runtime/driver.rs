@@ -21,6 +21,7 @@ use super::{
     frame_graph::Instance,
     node::Phase,
     observer::Observation,
+    picking::ShownCameras,
     verdict::{self, Verdict},
     watch::CameraWatch,
 };
@@ -111,6 +112,9 @@ impl Runtime {
             let before = (self.cameras.revision, self.plan());
             self.cameras.update(&mut main, world);
             self.frame.cameras.clone_from(&self.cameras.current);
+            main.resource_mut::<ShownCameras>()
+                .0
+                .clone_from(&self.cameras.current);
             let settings = main
                 .get_resource::<GraphSettings>()
                 .cloned()

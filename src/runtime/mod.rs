@@ -7,6 +7,7 @@ mod frame_graph;
 mod globals;
 mod node;
 mod observer;
+pub(crate) mod picking;
 mod stacking;
 mod status;
 mod texture;

@@ -193,7 +193,10 @@ fn the_ui_and_the_world_are_drawn_apart() {
 
     rig.get_mut::<Text>(label).0 = "two".into();
     assert_eq!(rig.frame_draws(camera), None);
-    assert!(rig.last_picture().differences(&before) > 50);
+    let relabelled = rig.last_picture();
+    assert!(relabelled.differences(&before) > 50);
+    rig.entity(label).insert(Invalidate);
+    rig.next_picture().expect_same(&relabelled, "new glyphs");
     rig.get_mut::<BackgroundColor>(nodes[0]).0 = GREEN;
     rig.next_picture().expect(1, 1, [0, 255, 0]);
     rig.entity(nodes[999]).despawn();

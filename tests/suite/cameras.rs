@@ -305,4 +305,11 @@ fn picking_follows_the_composite() {
     rig.entity(world).insert(UiLayer(Layer::at(2)));
     assert_eq!(hovered(&mut rig), [panel]);
     rig.last_picture().expect(192, 64, [0, 0, 255]);
+
+    let minimap = Camera {
+        viewport: viewport([128, 0, 128, 128]),
+        ..clearing(3, Color::WHITE)
+    };
+    rig.camera((minimap, RenderLayers::none()));
+    assert_eq!(hovered(&mut rig), []);
 }

@@ -94,6 +94,47 @@ fn each_layer_keeps_its_own_multisampling() {
     check(&mut rig);
 }
 
+/// The faults that the tests around this one rule out are real.
+#[test]
+fn stock_bevy_gets_these_stacks_wrong() {
+    let mut rig = Rig::stock(|_| {});
+    let mut is_wrong = |scene: fn(&mut Rig), [x, y]: [u32; 2], right: [u8; 3]| {
+        scene(&mut rig);
+        let picture = rig.picture();
+        rig.clear();
+        !picture.is(x, y, right)
+    };
+    assert!(is_wrong(
+        |rig| _ = (rig.camera((clearing(0, RED), Hdr)), rig.camera(overlay(1))),
+        [5, 5],
+        [255, 0, 0]
+    ));
+    let tonemapped_twice = |rig: &mut Rig| {
+        rig.camera((
+            clearing(0, Color::WHITE),
+            Hdr,
+            Tonemapping::Reinhard,
+            Msaa::Off,
+        ));
+        rig.camera((overlay(1), Hdr, Tonemapping::Reinhard, Msaa::Off));
+    };
+    assert!(is_wrong(tonemapped_twice, [5, 5], [188; 3]));
+    let alpha_twice = |rig: &mut Rig| {
+        rig.camera((clearing(0, BLUE), Msaa::Off));
+        rig.camera((clearing(1, Color::NONE), on(1), Msaa::Off));
+        rig.quad(RED.with_alpha(0.5), 1.0, on(1));
+    };
+    assert!(is_wrong(alpha_twice, [128, 128], [188, 0, 188]));
+    let lost_clear = |rig: &mut Rig| {
+        rig.camera(clearing(0, BLUE));
+        rig.camera(Camera {
+            viewport: viewport([192, 0, 64, 64]),
+            ..clearing(1, RED)
+        });
+    };
+    assert!(is_wrong(lost_clear, [200, 5], [255, 0, 0]));
+}
+
 #[test]
 fn a_viewport_clears_itself_and_nothing_else() {
     let mut rig = Rig::new();

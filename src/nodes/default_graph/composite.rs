@@ -33,13 +33,13 @@ enum Content {
 impl Entry<'_> {
     fn hides(&self, lower: &Entry) -> bool {
         let info = self.info;
-        let is_opaque = info.layer.is_plain() && blend_of(info) == Blend::Replace;
+
         // A canvas that was drawn over lives on in the upper one's layer.
         let includes = info.canvas.start == CanvasStart::Over(lower.info.entity)
             && matches!(lower.content, Content::Scene(_))
             && !matches!(blend_of(info), Blend::Custom(_));
         matches!(self.content, Content::Scene(_))
-            && (is_opaque || includes)
+            && (info.is_opaque() || includes)
             && contains(info.viewport, lower.info.viewport)
     }
 
