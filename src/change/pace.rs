@@ -5,10 +5,16 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use bevy::{prelude::*, render::RenderApp, window::RequestRedraw};
+use bevy::{
+    prelude::*,
+    render::RenderApp,
+    window::{RequestRedraw, WindowEvent},
+};
 
 /// The render world is this many frames behind in saying that it needs another.
 const LAG: u32 = 2;
+/// Longer than a slow frame, and shorter than the timer of `WinitSettings::desktop_app`.
+const PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Resource, Clone, Default)]
 pub(crate) struct Pace(Arc<AtomicBool>);
@@ -29,17 +35,20 @@ pub(super) fn build(app: &mut App) {
 }
 
 /// A frame that something else woke may start work, so it is followed until we would have heard.
+/// Bevy runs a few frames more than it is asked for, so only input or a pause shows such a frame.
 fn request_frames(
     pace: Res<Pace>,
-    mut frames_to_follow: Local<Option<u32>>,
+    time: Res<Time<Real>>,
+    input: Option<MessageReader<WindowEvent>>,
+    mut frames_followed: Local<u32>,
     mut requests: MessageWriter<RequestRedraw>,
 ) {
-    let has_work = pace.0.swap(false, Ordering::Relaxed);
-    *frames_to_follow = frames_to_follow
-        .filter(|_| !has_work)
-        .unwrap_or(LAG)
-        .checked_sub(1);
-    if frames_to_follow.is_some() {
+    let was_woken = input.is_some_and(|mut input| input.read().count() > 0) || time.delta() > PAUSE;
+    if pace.0.swap(false, Ordering::Relaxed) || was_woken {
+        *frames_followed = 0;
+    }
+    if *frames_followed < LAG {
+        *frames_followed += 1;
         requests.write(RequestRedraw);
     }
 }

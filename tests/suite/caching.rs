@@ -18,7 +18,7 @@ use bevy::{
     },
     shader::ShaderRef,
     time::TimeUpdateStrategy,
-    window::RequestRedraw,
+    window::{RequestRedraw, WindowEvent},
 };
 use bevy_egui::PrimaryEguiContext;
 use bevy_strata::{gpu::color_pass, headless, prelude::*, runtime::Outcome};
@@ -459,5 +459,20 @@ fn frames_are_asked_for_while_there_is_work_and_none_after() {
     };
     wake(&mut rig);
     rig.last_picture().expect(128, 128, [255, 0, 0]);
-    assert_eq!(wake(&mut rig), 3);
+    assert_eq!(
+        wake(&mut rig),
+        1,
+        "a frame that Bevy adds by itself must not start more"
+    );
+    rig.quad(
+        GREEN.with_alpha(0.999),
+        1.0,
+        Transform::from_xyz(0.0, 0.0, 1.0),
+    );
+    rig.world_mut()
+        .write_message(WindowEvent::CursorEntered(CursorEntered {
+            window: Entity::PLACEHOLDER,
+        }));
+    wake(&mut rig);
+    assert!(rig.last_picture().at(128, 128)[1] > 250);
 }

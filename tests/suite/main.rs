@@ -5,6 +5,7 @@ mod cameras;
 mod culling;
 mod effects;
 mod examples;
+mod faults;
 mod graph_files;
 mod graphs;
 mod modules;
