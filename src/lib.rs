@@ -39,6 +39,8 @@ pub mod change;
 pub mod gpu;
 pub mod graph;
 pub mod headless;
+#[cfg(feature = "inspector")]
+pub mod inspector;
 pub mod layer;
 pub mod module;
 pub mod nodes;

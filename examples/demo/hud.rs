@@ -41,6 +41,7 @@ fn minimap(mut commands: Commands, mut images: ResMut<Assets<Image>>) {
     };
     commands.spawn((
         Minimap,
+        Name::new("Minimap"),
         Camera3d::default(),
         Camera {
             order: 1,

@@ -39,6 +39,8 @@ fn main() -> AppExit {
     });
     output.show(plugins, |app| {
         app.add_plugins((scene::plugin, hud::plugin));
+        #[cfg(feature = "inspector")]
+        app.add_plugins(bevy_strata::inspector::InspectorPlugin::default());
         if let Some(file) = model {
             app.insert_resource(file).add_plugins(model::plugin);
         }

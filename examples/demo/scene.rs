@@ -77,7 +77,7 @@ fn meshes(
 fn ring(mut commands: Commands, mut shapes: ResMut<Assets<Sdf>>) -> Result {
     let shape = shapes.add(Sdf::from_source(include_str!("ring.sdf"))?);
     commands.spawn((
-        SdfShape(shape),
+        (SdfShape(shape), Name::new("Ring")),
         SdfParameters::default(),
         Transform::from_xyz(0.0, DAIS + 1.55, 0.6).with_rotation(Quat::from_rotation_y(-0.3)),
     ));
@@ -106,7 +106,7 @@ fn sun(mut commands: Commands) {
 fn eye(mut commands: Commands, mut images: ResMut<Assets<Image>>) {
     let (sky, horizon) = (Color::srgb(0.6, 0.72, 1.0), Color::srgb(0.6, 0.6, 0.75));
     commands.spawn((
-        Eye,
+        (Eye, Name::new("World")),
         Camera3d::default(),
         Projection::from(PerspectiveProjection {
             fov: 0.56,

@@ -23,6 +23,8 @@ pub struct Compiled {
     pub parts: Vec<String>,
     /// The paths in the asset folder of the images that its materials read.
     pub textures: Vec<String>,
+    #[serde(skip)]
+    pub(super) origin: super::explain::Origin,
 }
 
 impl Compiled {

@@ -25,14 +25,14 @@ use bevy::prelude::*;
 pub use self::{
     asset::{Sdf, SdfApp, SdfAssetPlugin, SdfErrors},
     compiled::{Compiled, Parameter, ParameterValue},
-    lang::{Diagnostic, Diagnostics, Location, Sources, compile, limits},
+    lang::{Diagnostic, Diagnostics, Location, Sources, compile, explain, limits},
     mesh::{MeshError, MeshOptions},
     ops::Operators,
     parameters::{ParameterError, SdfClock, SdfParameters},
     query::{SdfHit, SdfQuery},
     sample::GpuSampler,
     shape::SdfShape,
-    trace::{ProbeError, ProbeView, SdfCounts, SdfLayer, SdfProbe, SdfStats},
+    trace::{ProbeError, ProbeView, SdfCounts, SdfLayer, SdfProbe, SdfStats, Work},
 };
 
 /// Loads and draws shapes.

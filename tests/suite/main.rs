@@ -9,6 +9,10 @@ mod faults;
 mod graph_files;
 mod graphs;
 mod modules;
+#[cfg(feature = "inspector")]
+mod inspector;
+#[cfg(all(feature = "inspector", feature = "sdf"))]
+mod inspector_sdf;
 mod parity;
 mod rig;
 mod saved;

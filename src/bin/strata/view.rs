@@ -8,7 +8,9 @@ use bevy::{
     log::{Level, LogPlugin},
     prelude::*,
 };
+use bevy_egui::input::egui_wants_any_pointer_input;
 use bevy_strata::{
+    inspector::{Inspector, InspectorPlugin, Tab},
     prelude::*,
     sdf::{SdfErrors, ir::Uniforms},
 };
@@ -41,12 +43,21 @@ pub fn run(file: SdfFile, lens: Lens, live: &Live) -> Result<ExitCode, Error> {
         ..default()
     };
     let mut app = App::new();
-    app.add_plugins((DefaultPlugins.set(assets).set(log), StrataPlugin::default()))
-        .insert_resource(Viewing {
-            name: path.display().to_string(),
-            lens,
-        })
-        .add_systems(Update, ((frame, orbit, place_camera).chain(), show_errors));
+    let settings = Inspector {
+        tab: Tab::Sdf,
+        ..default()
+    };
+    let orbit = orbit.run_if(not(egui_wants_any_pointer_input));
+    app.add_plugins((
+        DefaultPlugins.set(assets).set(log),
+        StrataPlugin::default(),
+        InspectorPlugin { settings },
+    ))
+    .insert_resource(Viewing {
+        name: path.display().to_string(),
+        lens,
+    })
+    .add_systems(Update, ((frame, orbit, place_camera).chain(), show_errors));
 
     let world = app.world_mut();
     let shape = SdfShape(world.load_asset(AssetPath::from_path_buf(path)));

@@ -133,6 +133,14 @@ impl<'a> Evaluator<'a> {
         self.program.surface.map(|id| self.values[id.index()])
     }
 
+    /// A number of the program, at the last hit asked about.
+    pub(crate) fn last_value(&self, number: super::Num) -> f32 {
+        match number.0 {
+            super::num::Repr::Const(value) => value,
+            super::num::Repr::Inst(id) => self.values[id.index()],
+        }
+    }
+
     /// The index of the innermost named shape that is nearest to a point, if it has a name.
     pub fn part(&mut self, position: Vec3) -> Option<usize> {
         self.surface(&Hit::new(position, Vec3::Y), &|_, _| Vec4::ONE);

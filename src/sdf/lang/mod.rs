@@ -11,6 +11,7 @@
 
 mod check;
 mod diagnostic;
+pub mod explain;
 mod graph;
 mod lex;
 pub mod limits;
@@ -53,9 +54,11 @@ pub fn compile(source: &str) -> Result<Compiled, Diagnostics> {
 impl Sources {
     /// Builds the shape. A library that is still [`wanted`](Self::wanted) is an error.
     pub fn compile(self, operators: &Operators) -> Result<Compiled, Diagnostics> {
+        let origin = explain::Origin::of(&self, operators);
         self.with_graph(operators, |graph| {
             let problem = || Problem::new(Span::default(), "a `.sdflib` file has no shape to draw");
-            build(graph, graph.root.ok_or_else(problem)?)
+            let built = build(graph, graph.root.ok_or_else(problem)?)?;
+            Ok(Compiled { origin, ..built })
         })
     }
 
@@ -116,6 +119,7 @@ fn build(graph: &Graph, root: Edge) -> Result<Compiled, Problem> {
             .map(|name| graph.symbols.text(name).into()))
         .collect(),
         textures: graph.images.clone(),
+        origin: Default::default(),
     })
 }
 

@@ -25,6 +25,8 @@ pub(super) struct Gpu {
     pub repeating: wgpu::Sampler,
     /// Stands in for a material's image until that has loaded.
     pub white: TextureView,
+    /// Whether kernels write each pixel's work in place of its depth.
+    pub counts_work: bool,
 }
 
 impl Gpu {
@@ -59,6 +61,7 @@ impl Gpu {
                 ..Default::default()
             }),
             white: white.create_view(&Default::default()),
+            counts_work: false,
             device,
             queue,
         }

@@ -136,7 +136,8 @@ impl Kernels {
     pub fn new(gpu: &Gpu, tape: &Tape, unbounded: bool) -> Self {
         let with_helpers = |code: String| {
             format!(
-                "const UNBOUNDED = {unbounded};\n{}{code}",
+                "const UNBOUNDED = {unbounded};\nconst COUNTS_WORK = {};\n{}{code}",
+                gpu.counts_work,
                 wgsl::helpers(&code)
             )
         };

@@ -132,6 +132,10 @@ fn march(
         }
     }
 
+    if COUNTS_WORK {
+        textureStore(hits, texel, DEPTH_LAYER, vec4u(min(work.x, 0x3ffu) | (min(work.y, 0xfffffu) << 10u)));
+        return;
+    }
     if nearest.tape != 0u {
         depth = max(depth_along(ray, nearest.t), 1e-30f);
         if sight.depth_only == 0u {

@@ -28,7 +28,7 @@ use crate::StrataApp;
 
 pub(super) use eye::{HORIZON, is_invertible};
 pub use modules::SdfLayer;
-pub use probe::{ProbeError, ProbeView, SdfProbe};
+pub use probe::{ProbeError, ProbeView, SdfProbe, Work};
 pub use stats::{SdfCounts, SdfStats};
 
 pub(super) fn build(app: &mut App) {

@@ -47,6 +47,16 @@ pub struct ProbeView {
     pub size: UVec2,
 }
 
+/// What one pixel costs the tracer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    /// The points along its ray at which the field is evaluated.
+    pub steps: u32,
+    /// The operators evaluated at those points, after pruning. A chain of operators that has no
+    /// boolean in it counts as one.
+    pub terms: u32,
+}
+
 /// The tracer that draws [`SdfShape`](crate::sdf::SdfShape)s, aimed at one shape by hand: for
 /// depth maps, tests and benchmarks.
 pub struct SdfProbe {
@@ -143,6 +153,33 @@ impl SdfProbe {
             }
         }
         Ok(distances)
+    }
+
+    /// Traces a shape once, with shaders that count, and waits for the cost of each pixel, in rows
+    /// from the top.
+    pub fn count_work(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        shape: Arc<Compiled>,
+        view: ProbeView,
+        uniforms: Uniforms,
+    ) -> Result<Vec<Work>, ProbeError> {
+        let mut probe = Self::new(device, queue, shape)?;
+        probe.tracer.gpu.counts_work = true;
+        probe.trace(view, uniforms)?;
+        let mut work = vec![Work::default(); view.size.element_product() as usize];
+        if let Some((_, Some(hits))) = &probe.last
+            && let Some(image) = hits.image.view()
+        {
+            let rows = probe.read_depth(image.texture(), hits.pixels.size())?;
+            for (y, row) in (hits.pixels.min.y..).zip(rows) {
+                let first = (hits.pixels.min.x + y * view.size.x) as usize;
+                for (work, packed) in work[first..].iter_mut().zip(row) {
+                    (work.steps, work.terms) = (packed.to_bits() & 0x3ff, packed.to_bits() >> 10);
+                }
+            }
+        }
+        Ok(work)
     }
 
     /// The GPU memory that the tracer holds.

@@ -13,6 +13,9 @@ const TOUCHING = 0.001f;
 // than a conversion.
 const ROUNDER = 12582912f;
 
+// The steps taken and the terms evaluated for this pixel, with COUNTS_WORK.
+var<private> work: vec2u;
+
 // A ray in a shape's own space.
 struct Course {
     origin: vec3f,
@@ -188,6 +191,9 @@ fn follow(grid: Grid, course: Course) -> Contact {
             value = tape_distance(tape, count, grid.records, p);
             steps++;
             terms += count;
+            if COUNTS_WORK {
+                work += vec2u(1u, count);
+            }
             let safe = abs(value) * caution;
             let near = touching.x + touching.y * abs(t);
             // An eager step is taken back unless the balls that are known to be clear overlap.

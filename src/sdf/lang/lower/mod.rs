@@ -3,11 +3,13 @@
 mod context;
 mod skin;
 mod variables;
+mod visits;
 
 use bevy::{math::DAffine3, platform::collections::HashMap};
 use smallvec::SmallVec;
 
 pub use self::context::{Body, Context, Later, Picture};
+pub(super) use self::visits::visits;
 use self::{skin::Skins, variables::Variables};
 use super::{
     diagnostic::Problem,
@@ -54,6 +56,8 @@ struct Lowerer<'a> {
     turns: Vec<Turn>,
     names: HashMap<Id, String>,
     failure: Option<Problem>,
+    /// Every shape that has been evaluated, innermost first, if that is wanted.
+    calls: Option<Vec<visits::Call>>,
 }
 
 /// The value of a node that is constant, and its number of components.
@@ -112,6 +116,7 @@ impl<'a> Lowerer<'a> {
             turns: Vec::new(),
             names: HashMap::default(),
             failure: None,
+            calls: None,
         }
     }
 
@@ -131,6 +136,7 @@ impl<'a> Lowerer<'a> {
 
     /// A shape, and how far it strays from a true distance in the frame's position.
     fn shape(&mut self, id: NodeId, frame: &Frame) -> (Body, Variation) {
+        let first_leaf = self.skins.leaves();
         let called = self
             .graph
             .operator(id)
@@ -141,6 +147,9 @@ impl<'a> Lowerer<'a> {
         };
         let name = self.graph.node(id).name;
         body.skin = Some(self.skins.named(body.skin, name));
+        if let Some(calls) = &mut self.calls {
+            calls.push((id, first_leaf..self.skins.leaves()));
+        }
         if let Some(name) = name {
             self.name(body.distance.into(), self.graph.symbols.brief(name), "");
         }

@@ -104,6 +104,18 @@ impl Skins {
         finished
     }
 
+    /// The ordinal of the leaf shape whose surface shows.
+    pub fn winner(&self, skin: SkinId) -> Num {
+        with_stack(|| match &self.skins[skin.0 as usize] {
+            (Skin::Bare, leaf) => (*leaf as f32).into(),
+            (Skin::Painted(inner, _) | Skin::Named(inner, _), _) => self.winner(*inner),
+            (Skin::Joined(seam), _) => {
+                let [a, b] = seam.sides.map(|side| self.winner(side));
+                seam.second_wins.choose(b, a)
+            }
+        })
+    }
+
     pub fn into_parts(self) -> Vec<Symbol> {
         let mut parts: Vec<_> = self.parts.into_iter().collect();
         parts.sort_unstable_by_key(|&(_, index)| index);

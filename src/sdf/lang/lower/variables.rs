@@ -45,14 +45,24 @@ pub(super) struct Variables {
 
 impl Variables {
     pub fn new(graph: &Graph) -> Self {
-        let read = graph.nodes.iter().filter_map(|node| match node.kind {
-            NodeKind::Variable(provider, index) => Some(((provider, index), History::default())),
+        Self::keeping(graph.nodes.iter().filter_map(|node| match node.kind {
+            NodeKind::Variable(provider, index) => Some((provider, index)),
             _ => None,
-        });
+        }))
+    }
+
+    /// Keeps the values of these variables, by provider and index.
+    pub fn keeping(variables: impl Iterator<Item = (NodeId, u8)>) -> Self {
         Self {
-            histories: read.collect(),
+            histories: variables.map(|key| (key, History::default())).collect(),
             ..Self::default()
         }
+    }
+
+    /// Every value that a variable has had.
+    pub fn occurrences(&self, provider: NodeId, index: u8) -> &[Occurrence] {
+        let history = self.histories.get(&(provider, index));
+        history.map_or(&[], |history| &history.occurrences)
     }
 
     /// Sets a variable. `leaves` is how many leaf shapes there were when the operator began, and
