@@ -55,8 +55,7 @@ fn sources(node: usize) -> impl Iterator<Item = usize> {
 #[derive(SystemSet, ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct Numbered(usize);
 
-fn compile(count: usize, baseline_runs: usize) -> Outcome {
-    let mut graph = NodeGraph::default();
+pub fn add_passes(graph: &mut NodeGraph, count: usize) -> Result<(), GraphError> {
     let nodes: Vec<_> = (0..count)
         .map(|node| graph.create(format!("pass {node}"), Pass(node)))
         .collect();
@@ -65,6 +64,12 @@ fn compile(count: usize, baseline_runs: usize) -> Outcome {
             graph.connect(nodes[source].output(Pass::RESULT), handle, Pass::SOURCES)?;
         }
     }
+    Ok(())
+}
+
+fn compile(count: usize, baseline_runs: usize) -> Outcome {
+    let mut graph = NodeGraph::default();
+    add_passes(&mut graph, count)?;
     let plan = graph.compile(CompileOptions::default())?;
     let ours = median(
         (0..51)

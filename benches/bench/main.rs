@@ -4,6 +4,8 @@
 mod compile;
 mod frames;
 mod furniture;
+#[cfg(feature = "inspector")]
+mod inspector;
 mod layers;
 mod report;
 mod scenes;
@@ -98,6 +100,8 @@ fn main() -> ExitCode {
         compile::CASES,
         sdf_build::CASES,
         tracing::CASES,
+        #[cfg(feature = "inspector")]
+        inspector::CASES,
     ]
     .into_iter()
     .flatten()

@@ -9,8 +9,12 @@ use bevy::{
 };
 use bevy_strata::prelude::*;
 
-use crate::scene::{Eye, ripple_depth};
+use super::scene::{Eye, RIPPLE};
 
+const SUBTITLE: &str = match cfg!(feature = "inspector") {
+    true => "meshes, SDFs and UI in one graph\nF12 opens the inspector",
+    false => "meshes, SDFs and UI in one graph",
+};
 /// The minimap's width and its distance from the corner, in hundredths of the window's shorter side.
 const MAP: f32 = 28.0;
 const MARGIN: f32 = 3.5;
@@ -112,7 +116,7 @@ fn hud(mut commands: Commands, eye: Single<Entity, With<Eye>>) {
         }),
         children![
             label("bevy_strata", 30.0, Color::WHITE),
-            label("meshes, SDFs and UI in one graph", 14.0, FAINT),
+            label(SUBTITLE, 14.0, FAINT),
         ],
     ));
     let bar = |width: Val, color: Color| {
@@ -159,6 +163,9 @@ fn show_plan(status: Res<GraphStatus>, mut label: Single<&mut Text, With<PlanLab
     label.set_if_neq(Text(format!("{nodes} nodes draw this frame")));
 }
 
-fn show_ripple(time: Res<Time>, mut bar: Single<&mut Node, With<RippleBar>>) {
-    bar.width = percent(100.0 * ripple_depth(&time));
+fn show_ripple(ring: Single<&SdfParameters>, mut bar: Single<&mut Node, With<RippleBar>>) {
+    let depth = ring
+        .get("ripple")
+        .map_or(0.5, |depth| depth.components()[0] / RIPPLE);
+    bar.width = percent(100.0 * depth);
 }

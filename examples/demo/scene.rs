@@ -9,10 +9,12 @@ use bevy::{
     render::renderer::RenderAdapterInfo,
     window::PrimaryWindow,
 };
-use bevy_strata::prelude::*;
+use bevy_strata::{prelude::*, sdf::ParameterValue};
 
 /// The height of the dais.
 pub const DAIS: f32 = 0.36;
+/// The greatest depth of the ring's ripples.
+pub const RIPPLE: f32 = 0.12;
 const HAZE: Color = Color::srgb(0.13, 0.16, 0.26);
 
 /// The camera that sees the scene.
@@ -148,11 +150,17 @@ fn sway(time: Res<Time>, mut eye: Single<&mut Transform, With<Eye>>) {
         .looking_at(Vec3::Y * 1.25, Vec3::Y);
 }
 
-/// How deep the ring's ripples are, from 0 to 1.
-pub fn ripple_depth(time: &Time) -> f32 {
-    0.5 + 0.4 * (time.elapsed_secs() * 0.8).sin()
-}
-
-fn ripple(time: Res<Time>, mut parameters: Single<&mut SdfParameters>) {
-    parameters.set("ripple", 0.12 * ripple_depth(&time));
+fn ripple(
+    time: Res<Time>,
+    mut parameters: Single<&mut SdfParameters>,
+    mut last: Local<Option<ParameterValue>>,
+) {
+    // Once the inspector's slider has set it, it stays there until it is reset.
+    if parameters
+        .get("ripple")
+        .is_none_or(|now| Some(now) == *last)
+    {
+        let depth = RIPPLE * (0.5 + 0.4 * (time.elapsed_secs() * 0.8).sin());
+        parameters.set("ripple", *last.insert(depth.into()));
+    }
 }

@@ -6,7 +6,7 @@
 use bevy::{
     app::MainScheduleOrder,
     camera::{CameraMainTextureUsages, CameraOutputMode, RenderTarget, visibility::RenderLayers},
-    core_pipeline::upscaling::upscaling,
+    core_pipeline::{Core2d, Core3d, upscaling::upscaling},
     ecs::schedule::{ScheduleLabel, SingleThreadedExecutor},
     prelude::*,
     render::{
@@ -91,7 +91,8 @@ fn serial<M>(
     schedule
 }
 
-/// bevy_egui for an app that does not use it: it sleeps while there is no context.
+/// bevy_egui for an app that does not use it: it draws only the panel, and sleeps while that is
+/// closed.
 fn add_idle_egui(app: &mut App) {
     let in_use = any_with_component::<EguiContext>;
     let input = (EguiPreUpdateSet::ProcessInput, EguiPreUpdateSet::BeginPass);
@@ -100,8 +101,16 @@ fn add_idle_egui(app: &mut App) {
         EguiPostUpdateSet::ProcessOutput,
         EguiPostUpdateSet::PostProcessOutput,
     );
-    app.add_plugins(EguiPlugin::default())
-        .configure_sets(PreUpdate, input.run_if(in_use))
+    // Its passes would give every one of the game's cameras an overlay stage.
+    let cameras = [Core2d.intern(), Core3d.intern()].map(|label| {
+        let world = app.sub_app_mut(RenderApp).world_mut();
+        world.resource_mut::<Schedules>().remove(label)
+    });
+    app.add_plugins(EguiPlugin::default());
+    for schedule in cameras.into_iter().flatten() {
+        app.sub_app_mut(RenderApp).add_schedule(schedule);
+    }
+    app.configure_sets(PreUpdate, input.run_if(in_use))
         .configure_sets(PostUpdate, output.run_if(in_use));
     let mut settings = app.world_mut().resource_mut::<EguiGlobalSettings>();
     settings.auto_create_primary_context = false;

@@ -15,12 +15,15 @@ use bevy::{
 use serde_json::json;
 
 use super::frame::{State, keep_reason, slot_bytes, slot_reason};
-use crate::runtime::{FramePlan, Outcome};
+use crate::{
+    change::Reason,
+    runtime::{FramePlan, Outcome},
+};
 
-/// A plan as JSON, with the outcome of each step as
-/// [`GraphStatus::outcomes`](crate::runtime::GraphStatus::outcomes) gives them. Steps, textures
+/// A plan as JSON, with the outcome and reason of each step as
+/// [`GraphStatus`](crate::runtime::GraphStatus) gives them. Steps, textures
 /// and slots refer to each other by position.
-pub fn plan_to_json(plan: &FramePlan, outcomes: &[Outcome]) -> String {
+pub fn plan_to_json(plan: &FramePlan, outcomes: &[Outcome], reasons: &[Option<Reason>]) -> String {
     let steps = plan.steps.iter().enumerate().map(|(position, step)| {
         let inputs = plan.inputs(step).iter().map(|input| {
             json!({
@@ -44,6 +47,7 @@ pub fn plan_to_json(plan: &FramePlan, outcomes: &[Outcome]) -> String {
             "kept": keep_reason(plan, step),
             "state": outcome.map(|outcome| State::of(outcome).name()),
             "why": outcome.and_then(super::frame::cause),
+            "change": reasons.get(position).and_then(|reason| Some(reason.as_ref()?.to_string())),
             "inputs": Vec::from_iter(inputs),
             "outputs": Vec::from_iter(outputs),
         })

@@ -6,10 +6,11 @@ use bevy::prelude::*;
 
 use super::{Clock, camera::PanelCamera, link::Tap, timings::Timings};
 use crate::{
+    change::Reason,
     graph::{DataType, KeepReason, NodeId, SlotReason, Step},
     nodes::{
-        Canvas, ClearNode, CompositorNode, FlattenNode, Layers, ShadowMaps, ShadowNode, Target,
-        TargetNode,
+        Canvas, ClearNode, CompositorNode, FlattenNode, Layers, LightShadowsNode, OverlayNode,
+        ShadowMaps, Target, TargetNode,
     },
     runtime::{FramePlan, GraphStatus, GraphTexture, Outcome, Pool, TextureShape},
 };
@@ -19,6 +20,7 @@ pub(super) struct Frame {
     pub plan: Arc<FramePlan>,
     /// By position in the plan.
     pub outcomes: Vec<Outcome>,
+    pub reasons: Vec<Option<Reason>>,
     /// The steps in order, then the dropped nodes.
     pub nodes: Vec<NodeInfo>,
     pub groups: Vec<Group>,
@@ -38,6 +40,8 @@ pub(super) struct NodeInfo {
     pub taps: Vec<Tap>,
     /// Its mean time, by [`Clock`].
     pub times: [Option<f64>; 2],
+    /// Why it was last drawn, if that was for a change, and the same with entities named.
+    last_change: Option<(Reason, Arc<str>)>,
 }
 
 pub(super) struct Group {
@@ -73,6 +77,7 @@ impl State {
     pub fn of(outcome: &Outcome) -> Self {
         match outcome {
             Outcome::Ran => Self::Drawn,
+            Outcome::Cached => Self::Cached,
             Outcome::NotReady => Self::Waiting,
             Outcome::Failed(_) => Self::Failed,
         }
@@ -92,7 +97,7 @@ impl State {
 /// What an outcome says of its own cause.
 pub(super) fn cause(outcome: &Outcome) -> Option<String> {
     match outcome {
-        Outcome::Ran => None,
+        Outcome::Ran | Outcome::Cached => None,
         Outcome::NotReady => Some("a shader, an image or a window is not there yet".into()),
         Outcome::Failed(message) => Some(message.clone()),
     }
@@ -131,6 +136,15 @@ pub(super) fn entity_name(world: &World, entity: Entity, kind: &str) -> String {
     name.map_or_else(|| format!("{kind} {entity}"), Name::to_string)
 }
 
+/// A reason, with its entity called by name.
+fn told(world: &World, reason: &Reason) -> String {
+    let text = reason.to_string();
+    match reason.entity() {
+        Some(entity) => text.replace(&entity.to_string(), &entity_name(world, entity, "entity")),
+        None => text,
+    }
+}
+
 /// The game's cameras, active or not, in the order in which Bevy draws them.
 pub(super) fn cameras(world: &mut World) -> Vec<Entity> {
     let mut query = world.query_filtered::<(Entity, &Camera), Without<PanelCamera>>();
@@ -146,13 +160,21 @@ impl Frame {
     pub fn update(&mut self, world: &mut World, now: f64) {
         let status = world.get_resource::<GraphStatus>();
         let (plan, outcomes) = status.map(GraphStatus::outcomes).unwrap_or_default();
+        let (same_plan, reasons) = status.map(GraphStatus::reasons).unwrap_or_default();
         self.outcomes = outcomes;
+        // The render thread may have finished another frame in between.
+        self.reasons = if Arc::ptr_eq(&plan, &same_plan) {
+            reasons
+        } else {
+            Vec::new()
+        };
         let is_new = !Arc::ptr_eq(&plan, &self.plan);
         if is_new {
             self.plan = plan;
             self.revision += 1;
             self.list_nodes(world);
         }
+        self.note_changes(world);
         if is_new || (now - self.times_read_at).abs() >= Self::SECONDS_BETWEEN_TIMES {
             self.times_read_at = now;
             let means =
@@ -160,6 +182,27 @@ impl Frame {
             self.totals = means(None);
             for node in &mut self.nodes {
                 node.times = means(Some(node.id));
+            }
+        }
+    }
+
+    fn note_changes(&mut self, world: &World) {
+        let mut last: Option<(Reason, Arc<str>)> = None;
+        for ((node, outcome), reason) in
+            self.nodes.iter_mut().zip(&self.outcomes).zip(&self.reasons)
+        {
+            let Some(reason) = reason.as_ref().filter(|_| *outcome == Outcome::Ran) else {
+                continue;
+            };
+            if node
+                .last_change
+                .as_ref()
+                .is_none_or(|(known, _)| known != reason)
+            {
+                last.take_if(|(last, _)| last != reason);
+                let change =
+                    last.get_or_insert_with(|| (reason.clone(), told(world, reason).into()));
+                node.last_change = Some(change.clone());
             }
         }
     }
@@ -190,6 +233,7 @@ impl Frame {
                 group,
                 taps: Vec::new(),
                 times: [None; 2],
+                last_change: None,
             }
         };
 
@@ -199,6 +243,9 @@ impl Frame {
             let inherited = upstream.map_or(0, |input| self.nodes[input.from].group);
             let mut info = node(step.node, &step.name, inherited);
             if is_output(step.kind) {
+                if step.kind == DataType::of::<OverlayNode>() {
+                    info.role = format!("{} {}", self.groups[info.group].name, info.role);
+                }
                 info.group = self.groups.len() - 1;
             }
             let outputs = self.plan.outputs(step).iter();
@@ -220,15 +267,19 @@ impl Frame {
         self.nodes.iter().position(|info| info.id == node)
     }
 
-    /// Whether a node's picture says anything. Cleared canvases and targets do not.
+    /// Whether a node's picture says anything. Cleared canvases and targets do not, nor does one
+    /// of the many faces of the lights' shadow maps.
     pub fn has_thumbnail(&self, index: usize) -> bool {
         let plain = [
             DataType::of::<ClearNode>(),
-            DataType::of::<ShadowNode>(),
+            DataType::of::<LightShadowsNode>(),
             DataType::of::<TargetNode>(),
             DataType::of::<CompositorNode>(),
         ];
-        !self.nodes[index].taps.is_empty() && !plain.contains(&self.plan.steps[index].kind)
+        let node = &self.nodes[index];
+        !node.taps.is_empty()
+            && !node.role.starts_with("light shadows/")
+            && !plain.contains(&self.plan.steps[index].kind)
     }
 
     /// A node's group and role.
@@ -241,6 +292,19 @@ impl Frame {
         self.outcomes.get(index).map_or(State::Dropped, State::of)
     }
 
+    fn has_changed(&self, index: usize) -> bool {
+        self.reasons.get(index).is_some_and(Option::is_some)
+    }
+
+    /// A node's state and why, such as "redrew: `Transform` of Player changed".
+    pub fn verdict(&self, index: usize) -> String {
+        let state = match self.state(index) {
+            State::Drawn if self.has_changed(index) => "redrew",
+            state => state.name(),
+        };
+        format!("{state}: {}", self.why(index))
+    }
+
     /// Why a node is in its state.
     pub fn why(&self, index: usize) -> String {
         let Some(step) = self.plan.steps.get(index) else {
@@ -249,7 +313,14 @@ impl Frame {
                 None => "nothing reads it".into(),
             };
         };
-        let cause = self.outcomes.get(index).and_then(cause);
+        let last = self.nodes[index].last_change.as_ref().map(|(_, text)| text);
+        let cause = match (self.state(index), self.has_changed(index), last) {
+            (State::Drawn, true, Some(last)) => Some(last.to_string()),
+            (State::Cached, true, _) => Some("it has changed, but its layer is not due".into()),
+            (State::Cached, _, Some(last)) => Some(format!("last drawn when {last}")),
+            (State::Cached, ..) => Some("its last result still serves".into()),
+            _ => self.outcomes.get(index).and_then(cause),
+        };
         cause.unwrap_or_else(|| match step.reason {
             KeepReason::NeededBy(reader) => format!("needed by {}", self.nodes[reader].role),
             _ => keep_reason(&self.plan, step),
@@ -262,6 +333,7 @@ fn is_output(kind: DataType) -> bool {
         DataType::of::<TargetNode>(),
         DataType::of::<CompositorNode>(),
         DataType::of::<FlattenNode>(),
+        DataType::of::<OverlayNode>(),
     ]
     .contains(&kind)
 }

@@ -61,10 +61,25 @@ pub(super) enum Job {
     /// Only note what it holds.
     Describe,
     /// Draw it into this cell.
-    Thumbnail(u32),
+    Thumbnail {
+        cell: u32,
+        only_if_drawn: bool,
+    },
     View(usize, Look),
     Save(usize, Look, PathBuf, Reply<PathBuf>),
     Read(Spot, Reply<Vec4>),
+}
+
+impl Job {
+    /// The index of the picture that it is about.
+    pub fn part(&self) -> usize {
+        match *self {
+            Self::View(part, _) | Self::Save(part, ..) | Self::Read(Spot::Texel(part, _), _) => {
+                part
+            }
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +117,8 @@ pub(super) struct PictureInfo {
     pub size: UVec2,
     pub format: TextureFormat,
     pub samples: u32,
+    /// The look that suits it.
+    pub look: Look,
 }
 
 /// A texture that egui shows. It has an image's id but no asset, so that no scene can be thought

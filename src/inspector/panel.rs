@@ -7,13 +7,13 @@ use egui::{Align, Context, Layout, Rect, RichText, Ui, Window, WindowDrag, vec2}
 
 use super::{
     Clock, Inspector, Tab,
-    frame::Frame,
+    frame::{Frame, cameras},
     link::{Reply, Tap},
     previews::Previews,
     tabs, theme,
     widgets::milliseconds,
 };
-use crate::graph::NodeId;
+use crate::{graph::NodeId, layer::Invalidate};
 
 /// Timestamps cost CPU time, so away from the page on time only some frames get them.
 const FRAMES_BETWEEN_TIMESTAMPS: u64 = 7;
@@ -61,6 +61,19 @@ impl Common {
     }
 }
 
+/// The panel never has anything redrawn but by this.
+pub(super) fn redraw_button(ui: &mut Ui, world: &mut World) {
+    let button = ui.button("Redraw once");
+    if button
+        .on_hover_text("A cached node has no picture to show until it is drawn")
+        .clicked()
+    {
+        for camera in cameras(world) {
+            world.entity_mut(camera).insert(Invalidate);
+        }
+    }
+}
+
 /// Builds the inspector in an egui `Ui` of your own, such as a tab of an editor, whether or not
 /// [`Inspector::open`] is set. Call it in every frame in which it should show.
 pub fn show(ui: &mut Ui, world: &mut World) {
@@ -76,9 +89,13 @@ pub fn show(ui: &mut Ui, world: &mut World) {
 }
 
 pub(super) fn window(context: &Context, world: &mut World) {
+    // The window is placed by the screen's size and scale, which bevy_egui learns a frame apart.
+    if context.cumulative_frame_nr() < 2 {
+        return context.request_repaint();
+    }
     world.try_resource_scope(|world, mut panel: Mut<Panel>| {
         let screen = context.content_rect().shrink(10.0);
-        let lower_part = screen.with_min_y(screen.top() + screen.height() * 0.44);
+        let lower_part = screen.with_min_y(screen.top() + screen.height() * 0.42);
         let place = panel.place.unwrap_or(lower_part);
         let shown = Window::new("Strata inspector")
             .title_bar(false)
@@ -122,7 +139,7 @@ impl Panel {
         self.layers.flashes.show(ui.ctx(), world, &common.frame);
         let is_due = (ui.ctx().cumulative_frame_nr()).is_multiple_of(FRAMES_BETWEEN_TIMESTAMPS);
         common.previews.requests.time_gpu = tab == Tab::Time || is_due;
-        common.previews.end();
+        common.previews.end(&common.frame);
         // Answers come some frames later, also in an app that draws only on input.
         ui.ctx().request_repaint();
     }

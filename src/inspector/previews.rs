@@ -7,7 +7,7 @@ use bevy_egui::{EguiTextureHandle, EguiUserTextures};
 use egui::{Rect, TextureId, Vec2, pos2, vec2};
 
 use super::{
-    frame::Frame,
+    frame::{Frame, State},
     link::{Job, Link, PictureInfo, Reply, Requests, Sheet, Spot, Tap},
     widgets::Sprite,
 };
@@ -49,15 +49,28 @@ impl Previews {
     }
 
     /// Sends what has been asked for since [`begin`](Self::begin).
-    pub fn end(&mut self) {
+    pub fn end(&mut self, frame: &Frame) {
         let wanted = (0..).zip(&mut self.cells);
         let mut wanted = Vec::from_iter(wanted.filter(|(_, cell)| cell.wanted_in == self.pass));
         wanted.sort_by_key(|(_, cell)| cell.asked_in);
         let new = wanted.partition_point(|(_, cell)| cell.asked_in.is_none());
-        wanted.truncate(new.clamp(REFRESHED_IN_A_FRAME, STARTED_IN_A_FRAME));
-        for (index, cell) in wanted {
-            cell.asked_in = Some(self.pass);
-            self.requests.jobs.push((cell.tap, Job::Thumbnail(index)));
+        let turns = new.clamp(REFRESHED_IN_A_FRAME, STARTED_IN_A_FRAME);
+        for (place, (index, cell)) in wanted.into_iter().enumerate() {
+            let only_if_drawn = place >= turns;
+            // A cached node may be drawn in just one frame, which its turn would miss.
+            let is_cached = |node| frame.state(node) == State::Cached;
+            if !only_if_drawn {
+                cell.asked_in = Some(self.pass);
+            } else if !frame.position(cell.tap.node).is_some_and(is_cached) {
+                continue;
+            }
+            self.requests.jobs.push((
+                cell.tap,
+                Job::Thumbnail {
+                    cell: index,
+                    only_if_drawn,
+                },
+            ));
         }
         // egui may build the panel twice in a frame.
         let mut exchange = self.link.lock();

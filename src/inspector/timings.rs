@@ -20,7 +20,7 @@ use crate::{
 /// Where time is spent. Figures are in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
-    /// In a node's `extract`, `prepare` and `execute`.
+    /// In a node's methods, from `extract` to `execute`.
     Cpu,
     /// On what it recorded. It needs an adapter with timestamp queries inside encoders.
     Gpu,

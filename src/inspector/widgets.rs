@@ -138,7 +138,8 @@ pub fn rows(ui: &mut Ui, id: &str, count: usize, show: impl FnOnce(&mut Ui, Rang
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         let area = ScrollArea::vertical().id_salt(id).auto_shrink(false);
-        area.show_rows(ui, ROW, count, show);
+        area.min_scrolled_height(ROW)
+            .show_rows(ui, ROW, count, show);
     });
 }
 
@@ -185,7 +186,10 @@ pub fn numbers(values: &[f32]) -> String {
 }
 
 pub fn milliseconds(time: Option<f64>) -> String {
-    time.map_or_else(|| "–".into(), |time| format!("{time:.3} ms"))
+    time.map_or_else(
+        || "–".into(),
+        |time| format!("{time:.*} ms", if time < 10.0 { 3 } else { 1 }),
+    )
 }
 
 pub fn mebibytes(bytes: u64) -> String {

@@ -291,12 +291,14 @@ impl Runtime {
                 plan,
                 step,
             };
-            let result = self
-                .observation
-                .around((phase, position), scope, |scope| match outcome {
+            let result = self.observation.around(
+                (phase, position, *outcome == Outcome::Ran),
+                scope,
+                |scope| match outcome {
                     Outcome::Ran => node.erased().run(phase, scope),
                     _ => Ok(None),
-                });
+                },
+            );
             let verdict = result.unwrap_or_else(|error| {
                 *outcome = match error {
                     NodeError::NotReady => Outcome::NotReady,

@@ -16,7 +16,7 @@ pub trait FrameObserver: Send + Sync + 'static {
     /// this frame.
     fn begin_frame(&mut self, main: &World, world: &mut World, plan: &FramePlan) -> bool;
 
-    /// Called before each step, in each of the three phases, even if the node is then skipped.
+    /// Called before each step, in each phase, even if the node is then skipped.
     fn before(&mut self, step: &mut ObservedStep);
 
     /// Called after it, while its outputs hold what it drew.
@@ -43,8 +43,10 @@ pub struct ObservedStep<'a> {
     pub plan: &'a FramePlan,
     /// The step's position in it.
     pub position: usize,
-    /// Whether this is the last of the three phases, the one that records GPU work.
+    /// Whether this is the last phase, the one that records GPU work.
     pub executing: bool,
+    /// False if the node is skipped: it is cached, or could not do an earlier phase.
+    pub runs: bool,
     world: &'a mut World,
     frame: &'a mut Frame,
 }
@@ -89,7 +91,7 @@ impl Observation {
     /// Runs the step at `position` by calling `run`.
     pub fn around<R>(
         &mut self,
-        (phase, position): (Phase, usize),
+        (phase, position, runs): (Phase, usize, bool),
         scope: Scope,
         run: impl FnOnce(Scope) -> R,
     ) -> R {
@@ -100,6 +102,7 @@ impl Observation {
             plan: scope.plan,
             position,
             executing: matches!(phase, Phase::Execute),
+            runs,
             world: scope.world,
             frame: scope.frame,
         };

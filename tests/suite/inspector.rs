@@ -18,7 +18,7 @@ use bevy_strata::{
     graph::Storage,
     inspector::{self, Clock, Inspector, InspectorPlugin, Tab},
     prelude::*,
-    runtime::TextureShape,
+    runtime::{Outcome, TextureShape},
 };
 use egui::{Event, PointerButton, accesskit::Role};
 use egui_kittest::{
@@ -231,6 +231,42 @@ fn the_probe_gives_each_layers_colour_and_the_triangle_under_a_pixel() {
     }
 }
 
+#[test]
+fn a_layer_says_why_it_redrew_and_obeys_its_policy() {
+    let (mut desk, [world, _]) = two_layers();
+    let wall = desk.state_mut().quad(
+        BLUE,
+        1.0,
+        (Name::new("Player"), Transform::from_xyz(1.5, 0.0, 0.0)),
+    );
+    desk.picture();
+    desk.press("Layers")
+        .state_mut()
+        .get_mut::<Transform>(wall)
+        .translation
+        .y = 1.5;
+    let verdict = desk.wait_for("redrew: ");
+    assert!(
+        verdict.ends_with("Transform` of Player changed"),
+        "{verdict}"
+    );
+    desk.wait_for("cached: last drawn when");
+
+    desk.press("Redraw policy of World").press("On demand");
+    assert_eq!(desk.state().world().get(world), Some(&Redraw::OnDemand));
+    desk.state_mut().get_mut::<Transform>(wall).translation.y = -1.5;
+    desk.picture().expect(224, 32, [0, 0, 255]);
+    desk.press("Redraw once")
+        .picture()
+        .expect(224, 32, [0, 0, 0])
+        .expect(224, 224, [0, 0, 255]);
+
+    desk.press("Switches").press("Cache layers").press("Verify");
+    let settings = desk.state().world().resource::<CacheSettings>();
+    assert!(!settings.layers && settings.verify && settings.shadows);
+    desk.press("Layers").wait_for("redrew: caching is off");
+}
+
 /// Fills a transient texture with one colour.
 struct Fill(LinearRgba);
 
@@ -332,12 +368,14 @@ fn a_canvas_shows_its_colour_and_its_multisampled_depth() {
     let (mut desk, _) = two_layers();
     let before = desk.picture();
     desk.press("Textures")
-        .press("World / mesh to Tonemapping.drawn");
+        .press("World / mesh to Tonemapping.drawn")
+        .press("Redraw once");
     desk.save_png()
         .expect(128, 128, [255, 0, 0])
         .expect(10, 10, [0, 0, 0]);
     desk.press("Picture")
         .press("depth")
+        .press("Redraw once")
         .wait_for("sample 0 of 4");
     desk.hover_at(egui::pos2(1190.0, 520.0));
     // The wall is 5 from the camera, whose far plane is 1000 away, and depth is reversed.
@@ -473,6 +511,7 @@ fn f12_opens_a_panel_that_leaves_the_game_alone() {
     let mut rig = Rig::with(|app| {
         app.add_plugins((bevy_egui::EguiPlugin::default(), InspectorPlugin::default()))
             .init_resource::<CamerasSeen>()
+            .add_systems(bevy_egui::EguiPrimaryContextPass, || {})
             .add_systems(
                 Update,
                 |cameras: Query<&Camera>, mut seen: ResMut<CamerasSeen>| {
@@ -480,7 +519,7 @@ fn f12_opens_a_panel_that_leaves_the_game_alone() {
                 },
             );
     });
-    rig.target = bevy_strata::headless::target(rig.world_mut(), UVec2::new(640, 480));
+    rig.target = bevy_strata::headless::target(rig.world_mut(), UVec2::new(800, 600));
     let target = rig.target.clone().into();
     let mut inspector = rig.world_mut().resource_mut::<Inspector>();
     (inspector.target, inspector.tab) = (target, Tab::Switches);
@@ -495,11 +534,12 @@ fn f12_opens_a_panel_that_leaves_the_game_alone() {
     let open = rig.picture();
     // The panel's own colour, which tonemapping would have changed.
     assert!(
-        open.count([22, 25, 34]) > 640 * 480 / 4,
+        open.count([22, 25, 34]) > 800 * 600 / 4,
         "{:?}",
         open.save("open")
     );
     assert_eq!(open.at(320, 60), closed.at(320, 60));
+    rig.next_picture().expect(400, 596, open.at(400, 596));
     assert_eq!(rig.status().plan().to_string(), plan.to_string());
     assert_eq!(rig.world().resource::<CamerasSeen>().0, 1);
     assert!(
@@ -515,10 +555,23 @@ fn f12_opens_a_panel_that_leaves_the_game_alone() {
         Tab::Probe,
     ] {
         rig.world_mut().resource_mut::<Inspector>().tab = tab;
-        (0..4).for_each(|_| rig.update());
+        for _ in 0..6 {
+            rig.update();
+            let (plan, outcomes) = rig.status().outcomes();
+            let capture = plan
+                .steps
+                .iter()
+                .position(|step| step.name.ends_with("/capture"));
+            assert_eq!(
+                outcomes[capture.unwrap()],
+                Outcome::Cached,
+                "{tab:?}: {:?}",
+                rig.status().reasons().1
+            );
+        }
         let shows_the_wall = matches!(tab, Tab::Graph | Tab::Layers | Tab::Textures);
         let (picture, wall) = (rig.picture(), closed.at(320, 60));
-        let inside = (260..460).flat_map(|y| (30..610).map(move |x| (x, y)));
+        let inside = (290..570).flat_map(|y| (30..770).map(move |x| (x, y)));
         let count = inside.filter(|&(x, y)| picture.is(x, y, wall)).count();
         assert_eq!(
             count > 100,

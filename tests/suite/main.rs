@@ -8,11 +8,11 @@ mod examples;
 mod faults;
 mod graph_files;
 mod graphs;
-mod modules;
 #[cfg(feature = "inspector")]
 mod inspector;
 #[cfg(all(feature = "inspector", feature = "sdf"))]
 mod inspector_sdf;
+mod modules;
 mod parity;
 mod rig;
 mod saved;

@@ -1,12 +1,13 @@
 //! Places cards: each group in layers from left to right, and the groups in lanes.
 
+use bevy::log::tracing::{Dispatch, dispatcher};
 use egui::{Pos2, Rect, Vec2, pos2, vec2};
 use rust_sugiyama::configure::{Config, RankingType};
 
-pub const WIDTH: f32 = 124.0;
+pub const WIDTH: f32 = 132.0;
 pub const LANE_TITLE: f32 = 22.0;
-const PITCH: f32 = WIDTH + 30.0;
-const GAP: f32 = 12.0;
+const PITCH: f32 = WIDTH + 26.0;
+const GAP: f32 = 10.0;
 /// A longer chain goes on in a row below.
 const COLUMNS: usize = 20;
 /// Sugiyama's method adds a vertex for each layer that an edge crosses, and recurses. Past this
@@ -135,7 +136,10 @@ fn layered(heights: &[f32], edges: &[(u32, u32)]) -> Vec<(usize, f32)> {
         ..Config::default()
     };
     let mut places = vec![(0, 0.0); heights.len()];
-    let mut parts = rust_sugiyama::from_vertices_and_edges(&vertices, edges, &config);
+    // It logs hundreds of lines at the level that apps show.
+    let mut parts = dispatcher::with_default(&Dispatch::none(), || {
+        rust_sugiyama::from_vertices_and_edges(&vertices, edges, &config)
+    });
     parts.sort_by_key(|(cards, ..)| std::cmp::Reverse(cards.len()));
     let (mut below, mut loose) = (0.0, 0);
     for (cards, ..) in parts {

@@ -18,7 +18,7 @@ use super::{
 
 const HEADER: f32 = 40.0;
 const PORT: f32 = 13.0;
-const PICTURE: f32 = 66.0;
+const PICTURE: f32 = 76.0;
 /// The least zooms at which cards have titles, notes and port names.
 const TITLES_FROM: f32 = 0.3;
 const NOTES_FROM: f32 = 0.45;
@@ -53,6 +53,9 @@ pub trait Dresser {
     /// Its colour, and whether it fades into the background.
     fn accent(&self, card: usize) -> (Color32, bool);
     fn note(&self, card: usize) -> String;
+    fn tooltip(&self, card: usize) -> String {
+        self.note(card)
+    }
     fn picture(&mut self, _card: usize) -> Option<Sprite> {
         None
     }
@@ -66,6 +69,8 @@ pub struct Diagram {
     shape: layout::Shape,
     layout: Layout,
     pub viewpoint: Viewpoint,
+    /// The room to leave around the cards when fitting them.
+    pub margin: f32,
 }
 
 impl Card {
@@ -128,14 +133,14 @@ impl Diagram {
 
     /// Takes the rest of `ui`. A click changes `selected`.
     pub fn show(&mut self, ui: &mut Ui, selected: &mut Option<usize>, dresser: &mut impl Dresser) {
-        let content = Rect::from_min_size(Pos2::ZERO, self.layout.size);
+        let content = Rect::from_min_size(Pos2::ZERO, self.layout.size).expand(self.margin);
         let (background, painter, to_screen) = self.viewpoint.show(ui, content, [1.1, 2.5]);
         if background.clicked() {
             *selected = None;
         }
         let (room, zoom) = (background.rect, to_screen.scaling);
         self.paint_lanes(&painter, to_screen);
-        self.paint_wires(&painter, to_screen, *selected);
+        self.paint_wires(&painter, to_screen, *selected, false);
 
         let mut pictures = Vec::new();
         for (index, card) in self.cards.iter().enumerate() {
@@ -170,8 +175,9 @@ impl Diagram {
                 *selected = Some(index);
             }
             is_lit |= response.hovered();
-            response
-                .on_hover_ui(|ui| _ = ui.label(format!("{}\n{}", card.name, dresser.note(index))));
+            response.on_hover_ui(|ui| {
+                _ = ui.label(format!("{}\n{}", card.name, dresser.tooltip(index)))
+            });
             let note = (zoom >= NOTES_FROM).then(|| dresser.note(index));
             paint_card(&painter, card, (rect, zoom), (accent, is_lit), note);
             if card.has_picture {
@@ -182,6 +188,7 @@ impl Diagram {
                 pictures.extend(dresser.picture(index).map(|sprite| (painter, sprite, well)));
             }
         }
+        self.paint_wires(&painter, to_screen, *selected, true);
         // Last, so that they are one draw call and the cards another.
         for (painter, sprite, well) in pictures {
             sprite.paint(&painter, sprite.fitted(well));
@@ -214,10 +221,18 @@ impl Diagram {
         }
     }
 
-    fn paint_wires(&self, painter: &Painter, to_screen: TSTransform, selected: Option<usize>) {
+    /// Dashed wires go against the flow, so they are painted over the cards and in a bow.
+    fn paint_wires(
+        &self,
+        painter: &Painter,
+        to_screen: TSTransform,
+        selected: Option<usize>,
+        dashed: bool,
+    ) {
         let zoom = to_screen.scaling;
+        let middle = (to_screen * (self.layout.size / 2.0).to_pos2()).y;
         let mut shapes = Vec::new();
-        for wire in &self.wires {
+        for wire in self.wires.iter().filter(|wire| wire.is_dashed == dashed) {
             let [from, to] =
                 [wire.from.0, wire.to.0].map(|card| to_screen * self.layout.cards[card]);
             let start = pin(from, from.right(), wire.from.1, zoom);
@@ -226,7 +241,14 @@ impl Diagram {
                 ((end.x - start.x).abs() * 0.5).clamp(14.0 * zoom, 150.0 * zoom),
                 0.0,
             );
-            let points = [start, start + pull, end - pull, end];
+            let bow = match dashed && end.x < start.x {
+                true => vec2(
+                    0.0,
+                    120.0 * zoom * (start.y + end.y - 2.0 * middle).signum(),
+                ),
+                false => Vec2::ZERO,
+            };
+            let points = [start, start + pull + bow, end - pull + bow, end];
             if !Rect::from_points(&points).intersects(painter.clip_rect()) {
                 continue;
             }
@@ -279,7 +301,7 @@ fn paint_card(
         painter,
         at(13.0),
         &card.title,
-        (font(13.5, zoom), TEXT),
+        (font(13.0, zoom), TEXT),
         width,
     );
     if let Some(note) = note {

@@ -23,6 +23,7 @@ use crate::{
 };
 
 const SHOWN: TextureFormat = TextureFormat::Rgba8UnormSrgb;
+const RAW: TextureFormat = TextureFormat::Rgba32Float;
 const USAGE: TextureUsages = TextureUsages::RENDER_ATTACHMENT
     .union(TextureUsages::TEXTURE_BINDING)
     .union(TextureUsages::COPY_SRC)
@@ -121,14 +122,31 @@ impl Previewer {
         Self { shader, pipelines }
     }
 
-    pub fn run(&mut self, cx: &mut NodeContext<()>, pictures: &[Picture], job: &Job) -> NodeResult {
-        let part = match *job {
-            Job::Describe => return Ok(()),
-            Job::View(part, _) | Job::Save(part, ..) | Job::Read(Spot::Texel(part, _), _) => part,
-            Job::Thumbnail(_) | Job::Read(Spot::Target(_), _) => 0,
+    /// Copies a picture's values into `kept`, so that it can be looked at while its node is cached.
+    pub fn keep(
+        &mut self,
+        cx: &mut NodeContext<()>,
+        picture: &Picture,
+        kept: &mut Option<GraphTexture>,
+    ) -> NodeResult<Picture> {
+        let shape = TextureShape::new(picture.area.size(), RAW);
+        let copy = GraphTexture::keep(kept, cx.world(), "strata inspector", &shape, USAGE)?;
+        let area = URect::from_corners(UVec2::ZERO, shape.size);
+        let draw = Draw {
+            picture,
+            source: picture.area,
+            look: None,
         };
-        let picture =
-            (pictures.get(part)).ok_or_else(|| NodeError::failed("it holds no picture"))?;
+        self.draw(cx, draw, copy, area)?;
+        Ok(Picture {
+            view: copy.view.clone(),
+            area,
+            space: CompositingSpace::Linear,
+            ..picture.clone()
+        })
+    }
+
+    pub fn run(&mut self, cx: &mut NodeContext<()>, picture: &Picture, job: &Job) -> NodeResult {
         let whole = URect::from_corners(UVec2::ZERO, picture.area.size());
         let all = |look| Draw {
             picture,
@@ -137,10 +155,9 @@ impl Previewer {
         };
         match job {
             Job::Describe => {}
-            Job::Thumbnail(cell) => {
+            Job::Thumbnail { cell, .. } => {
                 let sheet = sheet_in(cx, Sheet::Thumbnails, Sheet::CELL * Sheet::CELLS_ACROSS)?;
-                let look = Look::suited_to(picture.view.texture().format());
-                self.draw(cx, all(look), &sheet, Sheet::cell(*cell))?;
+                self.draw(cx, all(picture.info.look), &sheet, Sheet::cell(*cell))?;
             }
             Job::View(_, look) => {
                 let sheet = sheet_in(cx, Sheet::View, whole.size())?;
@@ -168,7 +185,7 @@ impl Previewer {
                     source: URect::from_corners(corner, corner + 1),
                     look: None,
                 };
-                let copy = new_texture(cx.world(), UVec2::ONE, TextureFormat::Rgba32Float)?;
+                let copy = new_texture(cx.world(), UVec2::ONE, RAW)?;
                 self.draw(cx, draw, &copy, URect::new(0, 0, 1, 1))?;
                 let reply = reply.clone();
                 read(cx, &copy, move |texel| {
@@ -204,7 +221,7 @@ impl Previewer {
         let pipeline = pipeline.get(world)?;
 
         let area = |area: URect| UVec4::from((area.min, area.size())).as_vec4().to_array();
-        let look = draw.look.unwrap_or(Look::suited_to(format));
+        let look = draw.look.unwrap_or(draw.picture.info.look);
         let uniforms = Uniforms {
             source: area(draw.source),
             dest: area(dest),

@@ -16,11 +16,11 @@ use bevy::{
 
 #[cfg(feature = "sdf")]
 pub(super) use self::draw::sheet_texture;
-use self::{draw::Previewer, timer::Timer};
+use self::{draw::Previewer, pictures::Picture, timer::Timer};
 use super::link::{Job, Link, Requests, Sheet, Tap};
 use crate::{
     gpu::{NodeError, NodeResult},
-    runtime::{FrameObserver, FramePlan, NextObserver, ObservedStep, Outcome},
+    runtime::{FrameObserver, FramePlan, GraphTexture, NextObserver, ObservedStep, Outcome},
 };
 
 pub(super) fn build(app: &mut App, link: Link) {
@@ -46,6 +46,9 @@ struct Session {
     requests: Requests,
     timer: Timer,
     previewer: Previewer,
+    /// The last picture in the viewer.
+    kept: Option<((Tap, usize), Picture)>,
+    kept_texture: Option<GraphTexture>,
 }
 
 impl Watcher {
@@ -62,6 +65,7 @@ impl Watcher {
     }
 
     fn refuse(&self, (tap, job): (Tap, Job), error: NodeError) {
+        let is_passing = error == NodeError::NotReady;
         let message = match error {
             NodeError::NotReady => "the node drew nothing in this frame".to_owned(),
             NodeError::Failed(message) => message,
@@ -69,8 +73,8 @@ impl Watcher {
         match job {
             Job::Save(.., reply) => _ = reply.set(Err(message)),
             Job::Read(_, reply) => _ = reply.set(Err(message)),
-            Job::View(..) => _ = self.link.lock().seen.insert(tap, Err(message)),
-            Job::Describe | Job::Thumbnail(_) => {
+            Job::View(..) if !is_passing => _ = self.link.lock().seen.insert(tap, Err(message)),
+            _ => {
                 self.link.lock().seen.entry(tap).or_insert(Err(message));
             }
         }
@@ -79,13 +83,40 @@ impl Watcher {
 
 impl Session {
     fn run(&mut self, link: &Link, step: &mut ObservedStep, tap: Tap, job: &Job) -> NodeResult {
-        let pictures = pictures::of_output(step, tap.port)?;
-        let described = pictures.iter().map(|picture| picture.describe()).collect();
-        link.lock().seen.insert(tap, Ok(described));
-        let mut cx = step.context();
-        self.previewer.run(&mut cx, &pictures, job)?;
+        let wanted = (tap, job.part());
+        let picture = match pictures::of_output(step, tap.port) {
+            Ok(pictures) => {
+                let described = pictures
+                    .iter()
+                    .map(|picture| picture.info.clone())
+                    .collect();
+                link.lock().seen.insert(tap, Ok(described));
+                if matches!(job, Job::Describe) {
+                    return Ok(());
+                }
+                let picture = pictures.into_iter().nth(job.part());
+                let picture = picture.ok_or_else(|| NodeError::failed("it holds no picture"))?;
+                if matches!(job, Job::View(..)) {
+                    let copy = self.previewer.keep(
+                        &mut step.context(),
+                        &picture,
+                        &mut self.kept_texture,
+                    )?;
+                    self.kept = Some((wanted, copy));
+                }
+                picture
+            }
+            Err(error) => {
+                self.kept
+                    .clone()
+                    .filter(|(of, _)| *of == wanted)
+                    .ok_or(error)?
+                    .1
+            }
+        };
+        self.previewer.run(&mut step.context(), &picture, job)?;
         match *job {
-            Job::Thumbnail(cell) => _ = link.lock().cells.insert(cell, tap),
+            Job::Thumbnail { cell, .. } => _ = link.lock().cells.insert(cell, tap),
             Job::View(part, _) => link.lock().viewed = Some((tap, part)),
             _ => {}
         }
@@ -109,6 +140,8 @@ impl FrameObserver for Watcher {
         let session = self.session.get_or_insert_with(|| Session {
             device: device.clone(),
             requests: default(),
+            kept: None,
+            kept_texture: None,
             timer: Timer::new(device),
             previewer: Previewer::new(self.shader.clone()),
         });
@@ -143,6 +176,17 @@ impl FrameObserver for Watcher {
         let due = Vec::from_iter(jobs.extract_if(.., |(tap, _)| tap.node == node));
         let mut refused = Vec::new();
         for (tap, job) in due {
+            if !step.runs
+                && matches!(
+                    job,
+                    Job::Thumbnail {
+                        only_if_drawn: true,
+                        ..
+                    }
+                )
+            {
+                continue;
+            }
             session.timer.interrupt();
             if let Err(error) = session.run(&self.link, step, tap, &job) {
                 refused.push(((tap, job), error));

@@ -12,14 +12,15 @@ use bevy::{
 
 use crate::{
     gpu::{NodeError, NodeResult},
-    graph::DataType,
-    inspector::link::PictureInfo,
+    graph::{DataType, Step},
+    inspector::link::{Look, PictureInfo},
     nodes::{Canvas, ClearNode, Layers, ShadowMaps, ShadowNode, Target},
     runtime::{GraphTexture, ObservedStep},
 };
 
+#[derive(Clone)]
 pub(super) struct Picture {
-    label: String,
+    pub info: PictureInfo,
     pub view: TextureView,
     /// The part of the texture that is in use.
     pub area: URect,
@@ -31,21 +32,19 @@ pub(super) struct Picture {
 impl Picture {
     fn whole(label: impl Into<String>, view: &TextureView) -> Self {
         let area = URect::new(0, 0, view.texture().width(), view.texture().height());
+        let (format, samples) = (view.texture().format(), view.texture().sample_count());
         Self {
-            label: label.into(),
+            info: PictureInfo {
+                label: label.into(),
+                size: area.size(),
+                format,
+                samples,
+                look: Look::suited_to(format),
+            },
             view: view.clone(),
             area,
             dest: area,
             space: CompositingSpace::Linear,
-        }
-    }
-
-    pub fn describe(&self) -> PictureInfo {
-        PictureInfo {
-            label: self.label.clone(),
-            size: self.area.size(),
-            format: self.view.texture().format(),
-            samples: self.view.texture().sample_count(),
         }
     }
 
@@ -62,7 +61,11 @@ pub(super) fn of_output(step: &mut ObservedStep, port: &str) -> NodeResult<Vec<P
     let output = outputs.find(|output| output.port == port);
     let value = output.ok_or(NodeError::NotReady)?.value;
     let mut pictures = if let Some(canvas) = step.value::<Canvas>(value) {
-        of_canvas(step, &canvas, planned.kind)?
+        if !step.runs {
+            // It is handed on all the same, but another camera may have drawn into it since.
+            return Err(NodeError::NotReady);
+        }
+        of_canvas(step, &canvas, planned)?
     } else if let Some(layers) = step.value::<Layers>(value) {
         of_layers(&layers)
     } else if let Some(texture) = step.value::<GraphTexture>(value) {
@@ -79,6 +82,9 @@ pub(super) fn of_output(step: &mut ObservedStep, port: &str) -> NodeResult<Vec<P
         return Err(NodeError::NotReady);
     };
     pictures.retain(Picture::is_readable);
+    for picture in &mut pictures {
+        picture.info.size = picture.area.size();
+    }
     Ok(pictures)
 }
 
@@ -95,7 +101,7 @@ fn of_layers(layers: &Layers) -> Vec<Picture> {
     pictures
 }
 
-fn of_canvas(step: &mut ObservedStep, canvas: &Canvas, kind: DataType) -> NodeResult<Vec<Picture>> {
+fn of_canvas(step: &mut ObservedStep, canvas: &Canvas, planned: &Step) -> NodeResult<Vec<Picture>> {
     let mut cx = step.context();
     let target = canvas.target(&mut cx)?;
     let part = |label, view| Picture {
@@ -108,16 +114,22 @@ fn of_canvas(step: &mut ObservedStep, canvas: &Canvas, kind: DataType) -> NodeRe
         ..part("colour", target.main_texture_view())
     }];
     let (world, view) = (cx.world(), canvas.camera.view);
-    if kind == DataType::of::<ShadowNode>() {
+    if planned.kind == DataType::of::<ShadowNode>() || planned.name.ends_with(" Shadow") {
         let cascades = world.get::<ViewLightEntities>(view);
-        pictures.extend(
-            cascades
-                .iter()
-                .flat_map(|cascades| shadow_maps(world, &cascades.lights)),
+        let cascades = cascades
+            .iter()
+            .flat_map(|cascades| shadow_maps(world, &cascades.lights));
+        pictures.splice(
+            ..0,
+            cascades.map(|mut cascade| {
+                // A sun's depth is linear.
+                cascade.info.look.logarithmic = false;
+                cascade
+            }),
         );
     } else if let Some(depth) = world.get::<ViewDepthTexture>(view)
         // Bevy clears depth in the first pass that uses it.
-        && kind != DataType::of::<ClearNode>()
+        && planned.kind !=  DataType::of::<ClearNode>()
     {
         pictures.push(part("depth", depth.view()));
     }

@@ -19,7 +19,7 @@ use crate::{
 pub(super) struct Timer {
     device: wgpu::Device,
     started: Instant,
-    /// By position in the plan, over all three phases.
+    /// By position in the plan, over all phases.
     cpu: Vec<Duration>,
     queries: Option<(wgpu::QuerySet, wgpu::Buffer)>,
     time_gpu: bool,

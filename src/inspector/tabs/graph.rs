@@ -7,7 +7,7 @@ use crate::inspector::{
     Clock,
     diagram::{Card, Diagram, Dresser, Port, Wire},
     frame::{Frame, State, keep_reason},
-    panel::Common,
+    panel::{Common, redraw_button},
     previews::Previews,
     theme::{self, FAINT, TEXT},
     widgets::{self, Sprite, caption, milliseconds},
@@ -30,7 +30,7 @@ impl GraphTab {
             self.run_search(&common.frame);
         }
         let mut selected = common.selected.and_then(|node| common.frame.position(node));
-        ui.horizontal(|ui| self.toolbar(ui, &common.frame, &mut selected));
+        ui.horizontal(|ui| self.toolbar(ui, world, &common.frame, &mut selected));
         if let Some(index) = selected {
             widgets::side(ui, Panel::right("node"), 270.0, |ui| {
                 egui::ScrollArea::vertical().show(ui, |ui| details(ui, world, common, index));
@@ -54,7 +54,13 @@ impl GraphTab {
         common.selected = selected.map(|index| common.frame.nodes[index].id);
     }
 
-    fn toolbar(&mut self, ui: &mut Ui, frame: &Frame, selected: &mut Option<usize>) {
+    fn toolbar(
+        &mut self,
+        ui: &mut Ui,
+        world: &mut World,
+        frame: &Frame,
+        selected: &mut Option<usize>,
+    ) {
         ui.selectable_value(&mut self.as_list, false, "Diagram");
         ui.selectable_value(&mut self.as_list, true, "List");
         let search = TextEdit::singleline(&mut self.search).hint_text("Search nodes");
@@ -72,6 +78,7 @@ impl GraphTab {
         if !self.as_list && ui.button("Fit").clicked() {
             self.diagram.viewpoint.fit();
         }
+        redraw_button(ui, world);
         for state in State::ALL {
             let nodes = (0..frame.nodes.len()).filter(|&index| self.matches[index]);
             let count = nodes.filter(|&index| frame.state(index) == state).count();
@@ -99,7 +106,7 @@ impl GraphTab {
     fn rebuild(&mut self, frame: &Frame) {
         let plan = &frame.plan;
         let cards = frame.nodes.iter().enumerate().map(|(index, node)| Card {
-            title: node.role.clone(),
+            title: node.role.replace("Module ", " "),
             name: frame.title(index),
             group: node.group,
             inputs: Vec::new(),
@@ -181,8 +188,12 @@ impl Dresser for Nodes<'_> {
         match (state, times.reduce(f64::max)) {
             (State::Drawn, Some(time)) => format!("drawn · {time:.2} ms"),
             (State::Drawn | State::Cached, _) => state.name().into(),
-            _ => format!("{}: {}", state.name(), self.frame.why(card)),
+            _ => self.frame.verdict(card),
         }
+    }
+
+    fn tooltip(&self, card: usize) -> String {
+        self.frame.verdict(card)
     }
 
     fn picture(&mut self, card: usize) -> Option<Sprite> {
@@ -200,8 +211,7 @@ fn details(ui: &mut Ui, world: &mut World, common: &mut Common, index: usize) {
         format!("{} · step {index}", step.kind)
     });
     ui.weak(format!("{} · {place}", frame.groups[node.group].name));
-    let verdict = format!("{}: {}", state.name(), frame.why(index));
-    ui.colored_label(theme::of_state(state), verdict);
+    ui.colored_label(theme::of_state(state), frame.verdict(index));
     let Some(step) = step else { return };
     ui.horizontal(|ui| {
         for (clock, name) in [(Clock::Cpu, "CPU"), (Clock::Gpu, "GPU")] {

@@ -1,19 +1,19 @@
 //! The stack of layers, and the controls that edit it.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use bevy::prelude::World;
-use egui::{Button, ComboBox, Frame, RichText, Slider, Ui, WidgetType, vec2};
+use egui::{Button, ComboBox, DragValue, Frame, RichText, Slider, Ui, WidgetType, vec2};
 
 use super::flashes::Flashes;
 use crate::{
     inspector::{
-        panel::Common,
+        panel::{Common, redraw_button},
         stack::{self, Kind, LayerKey, StackLayer},
         theme,
         widgets::{self, caption, named},
     },
-    layer::{BlendMode, Layer},
+    layer::{BlendMode, Layer, Redraw},
 };
 
 const HEIGHT: f32 = 81.0;
@@ -29,7 +29,10 @@ pub(in crate::inspector) struct LayersTab {
 
 impl LayersTab {
     pub fn show(&mut self, ui: &mut Ui, world: &mut World, common: &mut Common) {
-        ui.checkbox(&mut self.flashes.is_on, "Flash what is redrawn");
+        ui.horizontal(|ui| {
+            ui.checkbox(&mut self.flashes.is_on, "Flash what is redrawn");
+            redraw_button(ui, world);
+        });
         let mut layers = stack::layers(world, &common.frame);
         // Every camera has a layer for its UI, and most have nothing in it.
         layers.retain(|layer| match (layer.key.kind, layer.tap) {
@@ -88,8 +91,8 @@ impl LayersTab {
             });
             match layer.node {
                 Some(node) => {
-                    let (state, why) = (common.frame.state(node), common.frame.why(node));
-                    ui.colored_label(theme::of_state(state), format!("{}: {why}", state.name()))
+                    let color = theme::of_state(common.frame.state(node));
+                    ui.colored_label(color, common.frame.verdict(node))
                 }
                 None => ui.weak("Bevy draws this camera itself"),
             };
@@ -150,6 +153,10 @@ impl LayersTab {
             format!("Blend of {name}")
         });
 
+        if key.kind == Kind::Scene {
+            policy(ui, world, &stack[index]);
+        }
+
         key.restyle(world, |layer| *layer = style);
         if hide {
             self.set_hidden(world, key, !is_hidden);
@@ -188,6 +195,47 @@ impl LayersTab {
             self.set_hidden(world, key, false);
             self.solo = Some((key, others));
         }
+    }
+}
+
+fn policy(ui: &mut Ui, world: &mut World, layer: &StackLayer) {
+    let before = world
+        .get::<Redraw>(layer.key.camera)
+        .copied()
+        .unwrap_or_default();
+    let mut policy = before;
+    let name = |policy| match policy {
+        Redraw::OnChange => "On change",
+        Redraw::Always => "Always",
+        Redraw::OnDemand => "On demand",
+        Redraw::Every(_) => "At intervals",
+    };
+    let every = match before {
+        Redraw::Every(_) => before,
+        _ => Redraw::Every(Duration::from_millis(100)),
+    };
+    ui.weak("redraw");
+    let choice = ComboBox::from_id_salt("policy")
+        .selected_text(name(before))
+        .show_ui(ui, |ui| {
+            for value in [Redraw::OnChange, Redraw::Always, Redraw::OnDemand, every] {
+                ui.selectable_value(&mut policy, value, name(value));
+            }
+        });
+    named(choice.response, WidgetType::ComboBox, || {
+        format!("Redraw policy of {}", layer.name)
+    });
+    if let Redraw::Every(interval) = &mut policy {
+        let mut milliseconds = interval.as_millis().min(u32::MAX.into()) as u32;
+        if ui
+            .add(DragValue::new(&mut milliseconds).suffix(" ms"))
+            .changed()
+        {
+            *interval = Duration::from_millis(milliseconds.into());
+        }
+    }
+    if policy != before {
+        world.entity_mut(layer.key.camera).insert(policy);
     }
 }
 

@@ -68,6 +68,7 @@ impl OperatorDiagram {
         });
         let wires = Vec::from_iter(wires);
         let mut diagram = Diagram::default();
+        diagram.margin = 50.0;
         diagram.set(cards, wires, Vec::new(), None);
         Self {
             outline,

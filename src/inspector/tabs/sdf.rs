@@ -224,7 +224,9 @@ fn edit(ui: &mut Ui, parameter: &Parameter, value: &mut [f32]) -> bool {
         return row.inner;
     };
     value.iter_mut().fold(false, |any, part| {
-        let slider = Slider::new(part, range.clone()).clamping(SliderClamping::Edits);
+        let slider = Slider::new(part, range.clone())
+            .clamping(SliderClamping::Edits)
+            .max_decimals(4);
         any | named(ui.add(slider), WidgetType::Slider, || {
             parameter.name.clone()
         })

@@ -1,9 +1,13 @@
 //! The optimisations' switches, export, and the graph's errors.
 
-use bevy::prelude::{DetectChangesMut, World};
+use bevy::{
+    ecs::component::Mutable,
+    prelude::{DetectChangesMut, Resource, World},
+};
 use egui::{DragValue, Grid, Ui};
 
 use crate::{
+    change::CacheSettings,
     inspector::{
         Inspector, export,
         link::Reply,
@@ -16,12 +20,11 @@ use crate::{
 
 pub(in crate::inspector) fn switches(ui: &mut Ui, world: &mut World, common: &mut Common) {
     widgets::scrolled(ui, "switches", |ui| {
-        if let Some(mut settings) = world.get_resource_mut::<GraphSettings>() {
-            let mut edited = settings.clone();
-            ui.weak("None of these may change the picture. If one does, a node is at fault.");
-            Grid::new("switches").show(ui, |ui| edit(ui, &mut edited));
-            settings.set_if_neq(edited);
-        }
+        ui.weak("None of these may change the picture. If one does, a node is at fault.");
+        Grid::new("switches").show(ui, |ui| {
+            edit(ui, world, caches);
+            edit(ui, world, compiler);
+        });
         caption(ui, "THE PLAN");
         ui.horizontal(|ui| export_buttons(ui, world, common));
         let errors = world.get_resource::<GraphStatus>().map(GraphStatus::errors);
@@ -34,12 +37,55 @@ pub(in crate::inspector) fn switches(ui: &mut Ui, world: &mut World, common: &mu
     });
 }
 
-fn edit(ui: &mut Ui, settings: &mut GraphSettings) {
-    let switch = |ui: &mut Ui, value: &mut bool, name: &str, meaning: &str| {
-        ui.checkbox(value, name);
-        ui.weak(meaning);
-        ui.end_row();
-    };
+fn edit<R: Resource<Mutability = Mutable> + Clone + PartialEq>(
+    ui: &mut Ui,
+    world: &mut World,
+    rows: fn(&mut Ui, &mut R),
+) {
+    if let Some(mut settings) = world.get_resource_mut::<R>() {
+        let mut edited = settings.clone();
+        rows(ui, &mut edited);
+        settings.set_if_neq(edited);
+    }
+}
+
+fn switch(ui: &mut Ui, value: &mut bool, name: &str, meaning: &str) {
+    ui.checkbox(value, name);
+    ui.weak(meaning);
+    ui.end_row();
+}
+
+fn caches(ui: &mut Ui, settings: &mut CacheSettings) {
+    switch(
+        ui,
+        &mut settings.layers,
+        "Cache layers",
+        "Keep a layer until something that it shows changes.",
+    );
+    switch(
+        ui,
+        &mut settings.shadows,
+        "Cache shadows",
+        "Keep a shadow map until its light or a caster changes.",
+    );
+    switch(
+        ui,
+        &mut settings.verify,
+        "Verify",
+        "Redraw what would be kept, and report a layer that was stale.",
+    );
+    ui.label("Shadow budget");
+    let mut mebibytes = (settings.shadow_budget >> 20).min(u32::MAX.into()) as u32;
+    if ui
+        .add(DragValue::new(&mut mebibytes).suffix(" MiB"))
+        .changed()
+    {
+        settings.shadow_budget = u64::from(mebibytes) << 20;
+    }
+    ui.end_row();
+}
+
+fn compiler(ui: &mut Ui, settings: &mut GraphSettings) {
     let compile = &mut settings.compile;
     switch(
         ui,
@@ -79,7 +125,10 @@ fn export_buttons(ui: &mut Ui, world: &World, common: &mut Common) {
         save("dot", frame.plan.to_dot());
     }
     if ui.button("Export JSON").clicked() {
-        save("json", export::plan_to_json(&frame.plan, &frame.outcomes));
+        save(
+            "json",
+            export::plan_to_json(&frame.plan, &frame.outcomes, &frame.reasons),
+        );
     }
     ui.weak(format!("into {}", folder.display()));
 }

@@ -9,8 +9,9 @@ use egui::{ComboBox, DragValue, Panel, Pos2, Rect, Ui, WidgetType};
 use super::lifetimes;
 use crate::inspector::{
     Inspector, export,
+    frame::State,
     link::{Job, Look, PictureInfo, Reply, Sheet, Spot, Tap},
-    panel::Common,
+    panel::{Common, redraw_button},
     theme::{self, FAINT, TEXT},
     widgets::{self, Viewpoint, named, numbers},
 };
@@ -75,7 +76,15 @@ impl TexturesTab {
         (self.part, self.look, self.texel, self.pending) = (part, None, None, None);
     }
 
-    fn viewer(&mut self, ui: &mut Ui, world: &World, common: &mut Common, tap: Tap) {
+    fn viewer(&mut self, ui: &mut Ui, world: &mut World, common: &mut Common, tap: Tap) {
+        let is_cached = |node| common.frame.state(node) == State::Cached;
+        let is_shown = common.previews.link.lock().viewed == Some((tap, self.part));
+        if !is_shown && common.frame.position(tap.node).is_some_and(is_cached) {
+            ui.horizontal(|ui| {
+                ui.weak("This node is cached.");
+                redraw_button(ui, world);
+            });
+        }
         let seen = common.previews.seen(tap);
         let pictures = seen.clone().and_then(Result::ok).unwrap_or_default();
         if self.part >= pictures.len().max(1) {
@@ -89,10 +98,7 @@ impl TexturesTab {
             }
             return;
         };
-        let (part, before) = (
-            self.part,
-            self.look.unwrap_or(Look::suited_to(picture.format)),
-        );
+        let (part, before) = (self.part, self.look.unwrap_or(picture.look));
         let mut look = before;
         ui.horizontal_wrapped(|ui| {
             let parts = ComboBox::from_id_salt("part").selected_text(&picture.label);

@@ -53,10 +53,12 @@ impl TimeTab {
             });
             let time = |node: usize, clock: Clock| frame.nodes[node].times[clock as usize];
             let mut order = Vec::from_iter(0..frame.plan.steps.len());
-            let times = (order.iter())
-                .flat_map(|&node| frame.nodes[node].times)
-                .flatten();
-            let longest = times.fold(1e-6, f64::max);
+            let longest = Clock::BOTH.map(|clock| {
+                order
+                    .iter()
+                    .filter_map(|&node| time(node, clock))
+                    .fold(1e-6, f64::max)
+            });
             if let Some(clock) = self.slowest_first {
                 let key = |node| time(node, clock).or(time(node, Clock::Cpu)).unwrap_or(0.0);
                 order.sort_by(|&a, &b| key(b).total_cmp(&key(a)));
@@ -70,7 +72,7 @@ impl TimeTab {
                         let width = (row.left() / 2.0 - 76.0).max(0.0);
                         for clock in Clock::BOTH {
                             let (time, color) = (time(node, clock), theme::of_clock(clock));
-                            let share = (time.unwrap_or(0.0) / longest) as f32;
+                            let share = (time.unwrap_or(0.0) / longest[clock as usize]) as f32;
                             row.figure(76.0, milliseconds(time), color)
                                 .bar(width, share, color);
                         }
