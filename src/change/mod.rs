@@ -8,6 +8,7 @@ mod assets;
 mod cascades;
 mod components;
 mod gizmos;
+mod kinds;
 mod marks;
 mod names;
 mod pace;

@@ -33,6 +33,8 @@ pub(super) struct Frame {
     pub values: Vec<Value>,
     /// By step: why its outputs may differ from the last frame's.
     pub reasons: Vec<Option<Reason>>,
+    /// Whether the step that is deciding has other edges than in the last frame.
+    pub rewired: bool,
     pub textures: SlotTextures,
     pub cameras: Vec<Arc<CameraInfo>>,
     pub settings: GraphSettings,
@@ -66,7 +68,8 @@ impl Frame {
         Reason::weightiest(
             plan.inputs(step)
                 .iter()
-                .map(|input| self.reasons[input.from].as_ref()),
+                .map(|input| self.reasons[input.from].as_ref())
+                .chain([self.rewired.then_some(&Reason::Configured)]),
         )
     }
 

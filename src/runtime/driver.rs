@@ -285,6 +285,7 @@ impl Runtime {
             let Some(node) = running.graph.body_mut(step.node) else {
                 continue;
             };
+            frame.rewired = matches!(phase, Phase::Decide) && std::mem::take(&mut node.rewired);
             let scope = Scope {
                 world,
                 frame,
@@ -319,8 +320,7 @@ impl Runtime {
                 None => Some(Reason::Incomplete),
             };
             // A kept picture may still have moved or been restyled, so outputs heed any new plan.
-            let is_reconfigured = std::mem::take(&mut node.rewired)
-                || (self.reconfigured && step.reason == KeepReason::Output);
+            let is_reconfigured = self.reconfigured && step.reason == KeepReason::Output;
             let reason = Reason::weightiest([
                 own.as_ref(),
                 frame.input_change(plan, step).as_ref(),

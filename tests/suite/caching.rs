@@ -271,6 +271,45 @@ fn a_still_image_target_is_not_even_composited_and_one_that_feeds_another_wakes_
     assert_eq!(rig.draws(shower, 5), 0);
 }
 
+#[test]
+fn adding_changing_and_removing_an_effect_each_redraw_once() {
+    const SHADER: Handle<Shader> = uuid_handle!("0a3f5c0e-51c5-4a3e-9d6f-6f1f0b1c2d22");
+    #[derive(Component, bevy::render::render_resource::ShaderType)]
+    struct Paint {
+        color: Vec4,
+    }
+    impl Effect for Paint {
+        fn shader() -> ShaderRef {
+            SHADER.into()
+        }
+    }
+    let mut rig = Rig::with(|app| {
+        let source = "@group(0) @binding(0) var<uniform> color: vec4f;
+            @fragment fn fragment() -> @location(0) vec4f { return color; }";
+        app.world_mut()
+            .resource_mut::<Assets<Shader>>()
+            .insert(&SHADER, Shader::from_wgsl(source, "paint.wgsl"))
+            .unwrap();
+        app.add_effect::<Paint>();
+    });
+    let camera = rig.camera(clearing(0, BLUE));
+    rig.rest();
+    for paint in [Some(RED), Some(GREEN), None] {
+        match paint {
+            Some(color) => rig
+                .entity(camera)
+                .insert(Paint {
+                    color: color.to_linear().to_vec4(),
+                })
+                .id(),
+            None => rig.entity(camera).remove::<Paint>().id(),
+        };
+        rig.next_picture()
+            .expect(5, 5, paint.unwrap_or(BLUE).to_srgba().to_u8_array());
+        assert_eq!(rig.draws(camera, 3), 0);
+    }
+}
+
 const PULSE: Handle<Shader> = uuid_handle!("0a3f5c0e-51c5-4a3e-9d6f-6f1f0b1c2d21");
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]
