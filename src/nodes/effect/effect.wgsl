@@ -9,11 +9,21 @@ struct Pixel {
     @location(0) uv: vec2f,
 }
 
-// Areas are an origin and a size, in pixels.
+// The part of a texture that holds a picture, in texture coordinates.
+struct Window {
+    origin: vec2f,
+    size: vec2f,
+    // The centres of its outermost pixels.
+    low: vec2f,
+    high: vec2f,
+}
+
 struct Frame {
     view_from_clip: mat4x4f,
+    // An origin and a size, in pixels.
     area: vec4f,
-    layer_area: vec4f,
+    color: Window,
+    layer: Window,
 }
 
 @group(0) @binding(2) var<uniform> frame: Frame;
@@ -32,9 +42,9 @@ struct Frame {
 @group(0) @binding(8) var normal_texture: texture_2d<f32>;
 #endif
 
-fn sample_area(image: texture_2d<f32>, area: vec4f, uv: vec2f) -> vec4f {
-    let at = area.xy + clamp(uv * area.zw, vec2f(0.5), area.zw - 0.5);
-    return textureSampleLevel(image, smooth_sampler, at / vec2f(textureDimensions(image)), 0.0);
+fn sample_window(image: texture_2d<f32>, window: Window, uv: vec2f) -> vec4f {
+    let at = clamp(window.origin + uv * window.size, window.low, window.high);
+    return textureSampleLevel(image, smooth_sampler, at, 0.0);
 }
 
 fn texel_at(uv: vec2f) -> vec2i {
@@ -48,18 +58,18 @@ fn picture_size() -> vec2f {
 
 // The picture so far: premultiplied, and linear unless the camera has another `CompositingSpace`.
 fn color_at(uv: vec2f) -> vec4f {
-    return sample_area(color_texture, frame.area, uv);
+    return sample_window(color_texture, frame.color, uv);
 }
 
 // The layer of the camera that `EffectLayer` names, stretched over the picture.
 fn layer_at(uv: vec2f) -> vec4f {
-    return sample_area(layer_texture, frame.layer_area, uv);
+    return sample_window(layer_texture, frame.layer, uv);
 }
 
 #ifdef HISTORY
 // What this effect made in the last frame. It is transparent at first and after a resize.
 fn history_at(uv: vec2f) -> vec4f {
-    return sample_area(history_texture, vec4f(0.0, 0.0, picture_size()), uv);
+    return textureSampleLevel(history_texture, smooth_sampler, uv, 0.0);
 }
 #endif
 

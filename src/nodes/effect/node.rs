@@ -329,7 +329,8 @@ impl EffectNode {
                 .clip_from_view
                 .inverse(),
             area: origin_and_size(canvas.viewport),
-            layer_area: origin_and_size(layer.area),
+            color: SampleWindow::new(target.main_texture_view(), canvas.viewport),
+            layer: SampleWindow::new(&layer.view, layer.area),
         };
         let frame = write_uniforms(
             &mut state.frame_buffer,

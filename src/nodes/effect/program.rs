@@ -19,7 +19,22 @@ pub(super) const STORAGE_FORMAT: TextureFormat = TextureFormat::Rgba16Float;
 pub(super) struct FrameUniforms {
     pub view_from_clip: Mat4,
     pub area: Vec4,
-    pub layer_area: Vec4,
+    pub color: SampleWindow,
+    pub layer: SampleWindow,
+}
+
+/// `Window` in the shader library. It spares each sample a size query and a division.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct SampleWindow([Vec2; 4]);
+
+impl SampleWindow {
+    pub fn new(view: &TextureView, area: URect) -> Self {
+        let (texture, area) = (view.texture(), area.as_rect());
+        let whole = UVec2::new(texture.width(), texture.height()).as_vec2();
+        let in_pixels = [area.min, area.size(), area.min + 0.5, area.max - 0.5];
+        Self(in_pixels.map(|pixels| pixels / whole))
+    }
 }
 
 /// One for all effects: an adapter may allow only a few thousand.
