@@ -160,7 +160,7 @@ fn hud(mut commands: Commands, eye: Single<Entity, With<Eye>>) {
 
 fn show_plan(status: Res<GraphStatus>, mut label: Single<&mut Text, With<PlanLabel>>) {
     let nodes = status.plan().steps.len();
-    label.set_if_neq(Text(format!("{nodes} nodes draw this frame")));
+    label.set_if_neq(Text(format!("{nodes} nodes in the plan")));
 }
 
 fn show_ripple(ring: Single<&SdfParameters>, mut bar: Single<&mut Node, With<RippleBar>>) {
