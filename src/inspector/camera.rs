@@ -7,13 +7,18 @@ use bevy::{
     app::MainScheduleOrder,
     camera::{CameraMainTextureUsages, CameraOutputMode, RenderTarget, visibility::RenderLayers},
     core_pipeline::{Core2d, Core3d, upscaling::upscaling},
-    ecs::schedule::{ScheduleLabel, SingleThreadedExecutor},
+    ecs::{
+        message::MessageMutator,
+        schedule::{ScheduleLabel, SingleThreadedExecutor},
+    },
+    picking::backend::PointerHits,
     prelude::*,
     render::{
         RenderApp,
         camera::CameraRenderGraph,
         render_resource::{BlendState, TextureUsages},
     },
+    window::RequestRedraw,
 };
 use bevy_egui::{
     EguiContext, EguiGlobalSettings, EguiManagedTextures, EguiPlugin, EguiPostUpdateSet,
@@ -21,9 +26,8 @@ use bevy_egui::{
 };
 
 use super::{Inspector, panel, theme, timings};
-use crate::layer::Layer;
 
-/// Beyond any likely camera's order, yet exact as an `f32` with a fraction added, as picking needs.
+/// Beyond any likely camera's order.
 const FAR_ORDER: isize = 1 << 20;
 
 /// Marks the panel's camera.
@@ -65,18 +69,24 @@ pub(super) fn build(app: &mut App) {
     order.insert_after(PreUpdate, Turn::AfterPreUpdate);
     order.insert_before(PostUpdate, Turn::BeforePostUpdate);
     order.insert_after(Last, Turn::AfterLast);
-    app.add_schedule(serial(Turn::BeforeFirst, sink))
-        .add_schedule(serial(Turn::AfterPreUpdate, |world: &mut World| {
-            with_camera(world, |mut camera| _ = camera.insert(Backstage))
-        }))
-        .add_schedule(serial(Turn::BeforePostUpdate, |world: &mut World| {
-            with_camera(world, |mut camera| _ = camera.remove::<Backstage>())
-        }))
-        .add_schedule(serial(
-            Turn::AfterLast,
-            (timings::collect, open_or_close, rise).chain(),
-        ))
-        .add_schedule(serial(PanelPass, build_panel));
+    app.add_schedule(serial(
+        Turn::BeforeFirst,
+        (
+            sink,
+            shield.run_if(resource_exists::<Messages<PointerHits>>),
+        ),
+    ))
+    .add_schedule(serial(Turn::AfterPreUpdate, |world: &mut World| {
+        with_camera(world, |mut camera| _ = camera.insert(Backstage))
+    }))
+    .add_schedule(serial(Turn::BeforePostUpdate, |world: &mut World| {
+        with_camera(world, |mut camera| _ = camera.remove::<Backstage>())
+    }))
+    .add_schedule(serial(
+        Turn::AfterLast,
+        (timings::collect, open_or_close, rise).chain(),
+    ))
+    .add_schedule(serial(PanelPass, build_panel));
     app.sub_app_mut(RenderApp)
         .add_schedule(serial(PanelPass, (egui_pass, upscaling).chain()));
 }
@@ -137,6 +147,19 @@ fn sink(world: &mut World) {
     set_order(world, -FAR_ORDER);
 }
 
+/// egui reports the pointer to picking at the camera's sunken order, yet the panel is on top.
+fn shield(mut hits: MessageMutator<PointerHits>, spawned: Res<Spawned>) {
+    for hits in hits.read() {
+        if hits
+            .picks
+            .first()
+            .is_some_and(|&(entity, _)| Some(entity) == spawned.camera)
+        {
+            hits.order = f32::MAX;
+        }
+    }
+}
+
 fn rise(world: &mut World, others: &mut QueryState<&Camera, Without<PanelCamera>>) {
     let orders = others.iter(world).map(|camera| camera.order);
     let highest = orders.fold(FAR_ORDER, isize::max);
@@ -166,6 +189,8 @@ fn open_or_close(world: &mut World, others: &mut QueryState<(), With<Camera>>) {
             let camera = spawn(world, target);
             world.resource_mut::<Spawned>().camera = Some(camera);
         }
+        // An app that draws only on input must still get through these frames.
+        world.write_message(RequestRedraw);
     }
 }
 
@@ -187,8 +212,6 @@ fn spawn(world: &mut World, target: RenderTarget) -> Entity {
         (Name::new("Inspector"), PanelCamera, camera, target),
         (CameraRenderGraph::new(PanelPass), usages, Msaa::Off),
         (Projection::default(), RenderLayers::none()),
-        // Picking goes by this, so the panel shields what is behind it.
-        Layer::at(FAR_ORDER),
         (context, EguiSchedule::new(PanelPass)),
     );
     world.spawn(camera).id()
