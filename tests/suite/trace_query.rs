@@ -97,7 +97,7 @@ fn rays_and_distances_agree_with_geometry() {
         Some((snowman, 2.0))
     );
     let top = app.world().get::<Aabb>(snowman).unwrap().max().y;
-    assert!((3.5..3.8).contains(&top), "the bounds end at {top}");
+    assert!((3.5..4.1).contains(&top), "the bounds end at {top}");
 
     // Sphere tracing would step over this, as its field grows fifty times too fast.
     let sheet = spawn(

@@ -241,7 +241,7 @@ fn repeated_cells_that_differ_from_their_neighbours_are_whole() {
     for render in ["render intersect(town, box(2.5))", "render town"] {
         let mut case = Case::new(&format!("{towers}\n{render}"));
         case.longest_step = 0.002;
-        case.check(render, Vec3::new(2.1, 2.6, 2.9));
+        case.check(render, Vec3::new(2.137, 2.619, 2.873));
     }
 }
 
@@ -300,6 +300,27 @@ fn hundreds_of_shapes_in_nested_booleans_are_pruned_rightly() {
 }
 
 #[test]
+fn a_blend_too_wide_to_prune_overflows_the_grid_harmlessly() {
+    let place =
+        "translate((hash(fog.index), hash(fog.index + 0.25), hash(fog.index + 0.5)) * 1.4 - 0.7)";
+    let source = format!("fog = instance(sphere(0.01) |> {place}, 70, smooth: 0.6)\nrender fog");
+    Case::new(&source).check("fog", EYE);
+}
+
+#[test]
+fn fillets_are_pruned_as_other_booleans_are() {
+    let mut random = Random(5);
+    let mut list = |count| Vec::from_iter((0..count).map(|_| random.shape(1))).join(", ");
+    let source = format!(
+        "render subtract_stairs(union_round(union_chamfer({}, size: 0.1), union({}), size: 0.15), {}, size: 0.1)",
+        list(5),
+        list(3),
+        list(2)
+    );
+    Case::new(&source).check("fillets", EYE);
+}
+
+#[test]
 fn seeded_random_graphs_match_the_reference() {
     let seeds = std::env::var("STRATA_SEEDS").map_or(8, |count| count.parse().unwrap());
     let mut shown = 0;
@@ -318,10 +339,7 @@ fn seeded_random_graphs_match_the_reference() {
 fn every_operator_that_makes_a_shape_matches_the_reference() {
     let fails = |operator: &&sdf::ops::Operator| {
         let check = || Case::new(&operator.example_source()).check_framed(operator.name, 0.0);
-        !matches!(
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)),
-            Ok(1..)
-        )
+        !passes(check)
     };
     let operators = Operators::default();
     let shapes = operators
@@ -331,4 +349,12 @@ fn every_operator_that_makes_a_shape_matches_the_reference() {
         Vec::from_iter(shapes.filter(fails).map(|operator| operator.name)),
         [""; 0]
     );
+}
+
+/// Whether a check holds and shows something. One failure does not hide the next.
+fn passes(check: impl FnOnce() -> usize) -> bool {
+    matches!(
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(check)),
+        Ok(1..)
+    )
 }

@@ -139,6 +139,47 @@ fn materials_follow_blends_cuts_and_copies() {
 }
 
 #[test]
+fn a_material_shows_its_image_as_it_changes() {
+    let mut rig = Rig::unlit();
+    rig.camera(());
+    let filled = |pixel: [u8; 4]| Image {
+        data: Some(pixel.into()),
+        ..default()
+    };
+    let image = rig.add(filled([0, 255, 0, 255]));
+    let mut sdf =
+        Sdf::from_source(&RED_BALL.replace("(1, 0, 0)", "texture(\"a.png\", p.xy)")).unwrap();
+    sdf.textures = vec![image.clone()];
+    let shape = SdfShape(rig.add(sdf));
+    rig.spawn(shape);
+    rig.picture().expect(128, 128, [0, 255, 0]);
+    let mut images = rig.world_mut().resource_mut::<Assets<Image>>();
+    images.insert(&image, filled([188, 0, 255, 255])).unwrap();
+    rig.next_picture().expect(128, 128, [188, 0, 255]);
+}
+
+#[test]
+fn the_last_shape_stays_while_its_successor_compiles() {
+    let in_background =
+        |plugins: bevy::app::PluginGroupBuilder| plugins.set(bevy::render::RenderPlugin::default());
+    let mut rig = Rig::custom(in_background, |app| {
+        _ = app.add_plugins(StrataPlugin::default())
+    });
+    rig.camera(Msaa::Off);
+    let ball = rig.shape(RED_BALL, ());
+    rig.picture()
+        .expect(128, 128, [255, 0, 0])
+        .expect(185, 185, [0, 0, 0]);
+    let cube = Sdf::from_source(&RED_BALL.replace("sphere(1)", "box(2)")).unwrap();
+    rig.get_mut::<SdfShape>(ball).0 = rig.add(cube);
+    rig.run_until(|rig| {
+        rig.last_picture()
+            .expect(128, 128, [255, 0, 0])
+            .is(185, 185, [255, 0, 0])
+    });
+}
+
+#[test]
 fn edges_are_as_smooth_as_a_meshs() {
     let mut rig = Rig::unlit();
     rig.camera(Msaa::Sample4);

@@ -62,11 +62,9 @@ pub fn entities(options: &Options) -> Outcome {
         ) * 1.3;
         (Spins, Transform::from_translation(place))
     });
-    let mut stats = SdfStats::default();
     let shapes = |app: &mut App| {
-        stats = app.world().resource::<SdfStats>().clone();
         stage(app, 30.0);
-        let shape = SdfShape(app.world_mut().add_asset(sdf));
+        let shape = SdfShape(app.world_mut().add_asset(sdf.clone()));
         app.world_mut()
             .spawn_batch(places.clone().map(move |place| (place, shape.clone())));
     };
@@ -80,7 +78,18 @@ pub fn entities(options: &Options) -> Outcome {
         world.spawn_batch(places.clone().map(move |place| (place, look.clone())));
     };
     let measurement = against_stock(options, "sdf-entities", shapes, meshes)?;
-    Ok(measurement.with("tracer_mib", stats.get().bytes as f64 / f64::from(1 << 20)))
+
+    // As a game runs, with the CPU a frame ahead of the GPU.
+    let mut timed = Timed::new(options, true, shapes)?;
+    let frames = options.frames.unwrap_or(60).max(1);
+    let overlapped = time(|| {
+        (1..frames).for_each(|_| timed.app.update());
+        timed.frame()
+    });
+    let bytes = timed.app.world().resource::<SdfStats>().get().bytes;
+    Ok(measurement
+        .with("back_to_back_ms", overlapped / frames as f64)
+        .with("tracer_mib", bytes as f64 / f64::from(1 << 20)))
 }
 
 /// From the new text of a file of 1,000 shapes to its finished picture, against compiling the same

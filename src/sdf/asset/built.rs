@@ -17,7 +17,7 @@ use super::{
 use crate::sdf::{Compiled, Diagnostics};
 
 /// The first line of a built file. The last number changes with the format or with an operator.
-const HEADER: &str = concat!("bevy_strata sdf ", env!("CARGO_PKG_VERSION"), " 1\n");
+const HEADER: &str = concat!("bevy_strata sdf ", env!("CARGO_PKG_VERSION"), " 2\n");
 
 /// Bevy hashes these with the source, so a new builder rebuilds everything.
 #[derive(Serialize, Deserialize)]

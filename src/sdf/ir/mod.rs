@@ -169,6 +169,15 @@ pub struct Steady {
     pub seamless: bool,
 }
 
+/// A promise that `value` is a union with a fillet of its own making.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Join {
+    /// The distance to the whole.
+    pub value: Id,
+    /// The two distances and the fillet's size, as for [`Op::Union`].
+    pub operands: [Id; 3],
+}
+
 /// A promise that a shape is evaluated at a point that was turned about the origin, and so has
 /// come no nearer to it. Interval arithmetic cannot see that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -200,6 +209,8 @@ pub struct Program {
     pub steady: Vec<Steady>,
     /// What operators promise about their turns, sorted by value, and then from the outside in.
     pub turns: Vec<Turn>,
+    /// The unions that are not [`Op::Union`]s, sorted by value.
+    pub joins: Vec<Join>,
     /// The names that the source gave to values, sorted by value.
     pub names: Vec<(Id, String)>,
 }
@@ -268,6 +279,14 @@ impl Program {
         self.promise(value).is_some_and(|steady| steady.seamless)
     }
 
+    /// The instruction for `value`, or an [`Op::Union`] in the place of a [`Join`].
+    pub fn as_boolean(&self, value: Id) -> Inst {
+        let found = self.joins.binary_search_by_key(&value, |join| join.value);
+        found.map_or(self[value], |index| {
+            Inst::new(Op::Union, self.joins[index].operands)
+        })
+    }
+
     fn turns_of(&self, value: Id) -> &[Turn] {
         let from = self.turns.partition_point(|turn| turn.value < value);
         let to = self.turns.partition_point(|turn| turn.value <= value);
@@ -319,5 +338,6 @@ impl Program {
                 .chain(steady.flat_map(Steady::ids))
                 .chain(self.turns.iter().flat_map(Turn::ids))
                 .all(|id| id.index() < self.insts.len())
+            && (self.joins.iter()).all(|join| join.operands.iter().all(|&id| id < join.value))
     }
 }

@@ -1,6 +1,6 @@
 //! Drops what a program does not use. Constants were folded and work was shared while recording.
 
-use super::{Id, Inst, Program, Steady, Surface, Turn};
+use super::{Id, Inst, Join, Program, Steady, Surface, Turn};
 
 impl Steady {
     pub(super) fn ids(&self) -> impl Iterator<Item = Id> + use<> {
@@ -43,6 +43,14 @@ impl Program {
         self.turns.reverse();
         self.turns.retain(|turn| used[turn.value.index()]);
         self.turns.sort_by_key(|turn| turn.value);
+        let is_whole = |join: &Join| {
+            join.operands
+                .iter()
+                .all(|&id| id < join.value && used[id.index()])
+        };
+        self.joins
+            .retain(|join| used[join.value.index()] && is_whole(join));
+        self.joins.sort_by_key(|join| join.value);
         self.names.retain(|(id, _)| used[id.index()]);
         self.names.sort_by_key(|(id, _)| *id);
 
@@ -66,6 +74,10 @@ impl Program {
             flat: self.flat,
             steady: self.steady.iter().map(|s| s.renumbered(moved)).collect(),
             turns: self.turns.iter().map(|t| t.renumbered(moved)).collect(),
+            joins: Vec::from_iter(self.joins.iter().map(|join| Join {
+                value: moved(join.value),
+                operands: join.operands.map(moved),
+            })),
             names: (self.names.into_iter().map(|(id, name)| (moved(id), name))).collect(),
         }
     }
@@ -95,6 +107,7 @@ impl Program {
             flat: self.flat,
             steady: steady.map(|steady| steady.renumbered(moved)).collect(),
             turns: turns.map(|turn| turn.renumbered(moved)).collect(),
+            joins: Vec::new(),
             names: Vec::new(),
         }
     }

@@ -18,7 +18,8 @@ const MAX_RANGED_NODES: usize = 1500;
 /// How many instructions one ray may spend on one shape.
 const RAY_BUDGET: usize = 8_000_000;
 
-/// The constants that describe the tape, `term` and `term_seam`, and `tape.wgsl`, which calls them.
+/// The constants that describe the tape, the functions of its terms, and `tape.wgsl`, which calls
+/// them.
 pub(super) fn terms(program: &Program, steps: &[Step], functions: &[Function]) -> String {
     let (mut depth, mut deepest) = (0, 0);
     for step in steps {
@@ -29,19 +30,40 @@ pub(super) fn terms(program: &Program, steps: &[Step], functions: &[Function]) -
         .iter()
         .map(|function| function.template.nodes.len());
     let seams: Vec<_> = functions.iter().map(|f| f.template.seams()).collect();
-    let mut text = format!(
-        "const NESTED = {};\nconst DEPTH = {}u;\nconst UNIONS_ONLY = {};\nconst STEADY = {};\n\
-         const FLAT = {};\nconst SEAMS = {};\nconst MAX_TERMS = {}u;\nconst MASK_ROOM = {}u;\n",
-        deepest > 0,
-        deepest.max(1),
-        (steps.iter()).all(|step| step.kind == Kind::Union && !step.negate),
-        program.is_steady(program.distance),
-        program.flat,
-        seams.iter().any(|seams| !seams.is_empty()),
-        (RAY_BUDGET / sizes.max().unwrap_or(1)).max(64),
+    let any = |test: fn(&Step) -> bool| steps.iter().any(test);
+    let flags = [
+        ("NESTED", deepest > 0),
+        (
+            "SIGNED",
+            any(|step| step.negate || step.kind == Kind::Intersect),
+        ),
+        (
+            "ARITHMETIC",
+            any(|step| !matches!(step.kind, Kind::Union | Kind::Intersect | Kind::Open)),
+        ),
+        ("FILLETS", any(|step| step.fillet.is_some())),
+        ("SEAMS", seams.iter().any(|seams| !seams.is_empty())),
+        ("STEADY", program.is_steady(program.distance)),
+        ("FLAT", program.flat),
+    ];
+    let counts = [
+        ("DEPTH", deepest.max(1) as usize),
+        (
+            "MAX_TERMS",
+            (RAY_BUDGET / sizes.max().unwrap_or(1)).clamp(64, 1 << 16),
+        ),
         // Rounded up, so that adding a shape seldom changes the text.
-        (steps.len().div_ceil(32).max(64).next_power_of_two()).min(4000),
-    );
+        (
+            "MASK_ROOM",
+            (steps.len().div_ceil(32).max(64).next_power_of_two()).min(4000),
+        ),
+    ];
+    let mut text = flags
+        .map(|(name, set)| format!("const {name} = {set};\n"))
+        .concat()
+        + &counts
+            .map(|(name, count)| format!("const {name} = {count}u;\n"))
+            .concat();
 
     let signature = "term(function: u32, at: u32, p: vec3f) -> vec2f";
     switch(&mut text, signature, "table", functions, |body, _| {
@@ -60,6 +82,12 @@ pub(super) fn terms(program: &Program, steps: &[Step], functions: &[Function]) -
         (here.iter().zip(&ahead)).fold("FAR".into(), |gap, (here, ahead)| {
             format!("min({gap}, seam_gap({here}, {ahead}))")
         })
+    });
+
+    let signature = "term_fillet(function: u32, at: u32, p: vec3f, sides: vec2f) -> f32";
+    switch(&mut text, signature, "table", functions, |body, _| {
+        let mut fillet = body.values("v", "p", &body.function.template.roots[2..]);
+        fillet.pop().unwrap_or("0f".into())
     });
     text + include_str!("tape.wgsl")
 }
@@ -181,6 +209,7 @@ impl Body<'_> {
             let name = match *node {
                 _ if !needed => String::new(),
                 Node::Slot(slot) => number(&self.slot(slot)),
+                Node::Side(side) => format!("sides[{side}]"),
                 Node::Inst(op, args) => {
                     let args = args.map(|arg| names.get(arg).map_or("", String::as_str));
                     let name = format!("{prefix}{}", names.len());

@@ -18,6 +18,8 @@ use crate::sdf::ir::{Evaluator, Interval, Op, Parts, Span, Uniforms};
 
 /// How far the core reaches along an axis on which nothing is bounded.
 const DEFAULT_REACH: f32 = 8.0;
+/// A parameter that swings through 0 shares one envelope below this.
+const SMALL: f32 = 1.0 / 32.0;
 /// How many envelopes of one shape are remembered.
 const REMEMBERED: usize = 2048;
 
@@ -124,7 +126,9 @@ pub(crate) struct Envelopes {
 /// How much of the inputs' neighbourhood an envelope covers.
 #[derive(Clone, Copy, PartialEq)]
 enum Cover {
-    AllTime,
+    /// All time, and all small values of a parameter together.
+    Wide,
+    /// A quarter of a second.
     Nearby,
     Exact,
 }
@@ -147,7 +151,7 @@ impl Envelopes {
             params: &params,
             time,
         };
-        let mut envelope = self.envelope(uniforms, Cover::AllTime);
+        let mut envelope = self.envelope(uniforms, Cover::Wide);
         for cover in [Cover::Nearby, Cover::Exact] {
             let open = open_sides(envelope.bounds);
             if open > 0 && open > self.open_at_rest(uniforms) {
@@ -176,8 +180,9 @@ impl Envelopes {
                 (Op::Param(slot), _) if self.defaults.get(slot as usize) == Some(&value) => {
                     [value; 2]
                 }
+                (Op::Param(_), Cover::Wide) if value.abs() < SMALL => [-SMALL, SMALL],
                 (Op::Param(_), _) => bucket(value),
-                (_, Cover::AllTime) => {
+                (_, Cover::Wide) => {
                     [-1e9, 1e9].map(|end| end * value.abs().mul_add(2e-9, 1.0).floor())
                 }
                 (_, Cover::Nearby) => [0.0, 0.25].map(|end| (value * 4.0).floor() / 4.0 + end),
@@ -208,10 +213,10 @@ impl Envelopes {
     }
 }
 
-/// A range about a sixteenth as wide as `value`, which is the same for all of its members. It
-/// never holds 0 beside other numbers, since a scale of 0 would leave nothing to prune by.
+/// A range up to a quarter as wide as `value`, which is the same for all of its members. It
+/// never holds 0 beside other numbers, since a scale of 0 would leave the shape no bounds.
 fn bucket(value: f32) -> [f32; 2] {
-    const LOW_BITS: u32 = (1 << 19) - 1;
+    const LOW_BITS: u32 = (1 << 21) - 1;
     let inner = f32::from_bits(value.to_bits() & !LOW_BITS);
     let outer = f32::from_bits(value.to_bits() | LOW_BITS);
     if value == 0.0 {

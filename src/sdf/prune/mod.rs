@@ -121,3 +121,30 @@ impl Field {
         words
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shaders_do_not_grow_with_the_number_of_shapes() {
+        let text = |boolean: &str, count: usize| {
+            let shape = |index| {
+                format!(
+                    "sphere(0.{index}1) |> translate(({index}.5, 1, 2)) |> material(color: 0.{index}1)"
+                )
+            };
+            let shapes = Vec::from_iter((1..=count).map(shape)).join(", ");
+            let source = format!(
+                "param size = 1\nrender subtract({}, box(9)) |> twist(0.1) |> scale(size)",
+                boolean.replace('#', &shapes)
+            );
+            let tape = Tape::new(Arc::new(crate::sdf::compile(&source).unwrap()));
+            assert!(tape.steps.len() > count);
+            tape.build_wgsl + &tape.march_wgsl
+        };
+        for boolean in ["union(#, smooth: 0.1)", "union_chamfer(#, size: 0.1)"] {
+            assert_eq!(text(boolean, 10), text(boolean, 1000), "{boolean}");
+        }
+    }
+}

@@ -61,6 +61,7 @@ pub(crate) fn narrowed(
         flat: program.flat,
         steady: Vec::new(),
         turns: Vec::new(),
+        joins: Vec::new(),
         names: Vec::new(),
     };
     Ok(program.optimised())

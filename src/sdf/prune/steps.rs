@@ -32,6 +32,8 @@ pub(super) struct Step {
     pub kind: Kind,
     pub term: Source,
     pub blend: Source,
+    /// For a boolean with a fillet: its value, and those of the running distance and the operand.
+    pub fillet: Option<(Id, [Id; 2])>,
     /// The operand is the nested chain that ends here, not the term.
     pub closes: bool,
     /// The operand is negated first. An [`Open`](Kind::Open) repeats the flag of its close.
@@ -54,6 +56,7 @@ impl Step {
             | u32::from(self.negate) << 4
             | u32::from(has(Mixing::Running)) << 5
             | u32::from(has(Mixing::Operand)) << 6
+            | u32::from(self.fillet.is_some()) << 7
     }
 }
 
@@ -131,7 +134,8 @@ pub(super) fn flatten(program: &Program) -> (Vec<Step>, Templates, Templates) {
 
 fn facts(program: &Program) -> Vec<Facts> {
     let mut known: Vec<Facts> = Vec::with_capacity(program.insts.len());
-    for inst in &program.insts {
+    for id in (0..program.insts.len() as u32).map(Id) {
+        let inst = program.as_boolean(id);
         let of = |index: usize| known[inst.args()[index].index()];
         let any = |test: fn(Facts) -> bool| (0..inst.args().len()).any(|index| test(of(index)));
         let live = matches!(inst.op, Op::Time | Op::Param(_));
@@ -185,6 +189,7 @@ fn blank(kind: Kind, owner: u32) -> Step {
         kind,
         term: Source::literal(0.0),
         blend: Source::literal(0.0),
+        fillet: None,
         closes: false,
         negate: false,
         owner,
@@ -204,12 +209,13 @@ impl Flattener<'_> {
         let mut links = Vec::new();
         let mut id = root;
         while self.facts(id).size > 1 {
-            let args = self.program[id].args();
+            let inst = self.program.as_boolean(id);
+            let args = inst.args();
             let size = |index: usize| args.get(index).map_or(0, |&arg| self.facts(arg).size);
             let heavy = usize::from(size(1) > size(0));
             let (mut split, mut mixing) = ([channels; 2], 0);
-            if self.program[id].op == Op::Union {
-                (split, mixing) = self.split(id, channels, heavy);
+            if inst.op == Op::Union {
+                (split, mixing) = self.split(args, channels, heavy);
                 self.sides.insert([args[0], args[1]], heavy);
             }
             links.push(Link {
@@ -232,7 +238,7 @@ impl Flattener<'_> {
     /// Appends the step for one link, given whether the running distance is negated before it.
     /// Returns whether it is afterwards.
     fn link(&mut self, link: Link, negated: bool, owner: u32) -> bool {
-        let inst = self.program[link.id];
+        let inst = self.program.as_boolean(link.id);
         let args = inst.args();
         match inst.op {
             Op::Neg => return !negated,
@@ -283,6 +289,8 @@ impl Flattener<'_> {
         };
         if inst.op == Op::Union {
             step.blend = Source::of(self.program, args[2]);
+            let has_fillet = self.program[link.id].op != Op::Union;
+            step.fillet = has_fillet.then_some((link.id, [args[link.heavy], light]));
             self.sides.insert([args[0], args[1]], 1 - link.heavy);
         }
         self.combine(step, light, link.light_channels);
@@ -328,13 +336,18 @@ impl Flattener<'_> {
 
     fn push(&mut self, step: Step) {
         let steady = matches!(step.term, Source::Value(id) if self.program.is_steady(id) && self.program.is_seamless(id));
-        (self.terms).add(self.program, &[step.term, step.blend], steady, |id| id);
+        (self.terms).add(
+            self.program,
+            &[step.term, step.blend],
+            steady,
+            step.fillet,
+            |id| id,
+        );
         self.steps.push(step);
     }
 
     /// Divides a boolean's surface between its two operands.
-    fn split(&self, union: Id, channels: Channels, heavy: usize) -> ([Channels; 2], u32) {
-        let operands = self.program[union].args();
+    fn split(&self, operands: &[Id], channels: Channels, heavy: usize) -> ([Channels; 2], u32) {
         let mut split = [channels; 2];
         let mut mixing = 0;
         for (index, channel) in channels.into_iter().enumerate() {
@@ -398,7 +411,7 @@ impl Flattener<'_> {
         };
         let source = |id| Source::of(program, id);
         let roots = channels.map(|channel| channel.map_or(Source::literal(0.0), source));
-        let index = self.surfaces.add(program, &roots, false, resolve);
+        let index = self.surfaces.add(program, &roots, false, None, resolve);
         if !particular {
             self.known_surfaces.insert(channels, index);
         }

@@ -17,6 +17,7 @@ const CLOSES = 8u;
 const NEGATES = 16u;
 const COLOURED_BY_RUNNING = 32u;
 const COLOURED_BY_OPERAND = 64u;
+const HAS_FILLET = 128u;
 
 // A cell of the grid is one of: one less than the width of the aligned empty cube that it is in;
 // wholly inside the shape;
@@ -83,12 +84,15 @@ fn gated(code: u32, running: f32, operand: f32) -> f32 {
 }
 
 fn combine(code: u32, running: f32, operand: f32, blend: f32) -> f32 {
-    let side = select(1f, -1f, (code & 7u) == INTERSECT);
+    let side = select(1f, -1f, SIGNED && (code & 7u) == INTERSECT);
     var result = side * sdf_union(side * running, side * operand, blend);
-    result = select(result, running + operand, (code & 7u) == ADD);
-    result = select(result, running * operand, (code & 7u) == MULTIPLY);
-    result = select(result, gated(code, running, operand), (code & 7u) == GATE);
-    return select(result, abs(running), (code & 7u) == ABS);
+    if ARITHMETIC {
+        result = select(result, running + operand, (code & 7u) == ADD);
+        result = select(result, running * operand, (code & 7u) == MULTIPLY);
+        result = select(result, gated(code, running, operand), (code & 7u) == GATE);
+        result = select(result, abs(running), (code & 7u) == ABS);
+    }
+    return result;
 }
 
 // The running distance, and those of the chains that it is nested in.
@@ -111,7 +115,7 @@ fn take_step(chains: ptr<function, Chains>, entry: u32, records: u32, p: vec3f) 
         return vec3f();
     }
     var step = vec3f((*chains).running, term(code >> 8u, at, p));
-    if UNIONS_ONLY {
+    if !(NESTED || SIGNED || ARITHMETIC || FILLETS) {
         (*chains).running = sdf_union(step.x, step.y, step.z);
         return step;
     }
@@ -121,16 +125,25 @@ fn take_step(chains: ptr<function, Chains>, entry: u32, records: u32, p: vec3f) 
             (*chains).outer[level - 1u] = (*chains).outer[level];
         }
     }
-    step.y = select(step.y, -step.y, (code & NEGATES) != 0u);
-    (*chains).running = select(combine(code, step.x, step.y, step.z), step.y, entry >= RESTARTS);
+    step.y = select(step.y, -step.y, SIGNED && (code & NEGATES) != 0u);
+    var result = combine(code, step.x, step.y, step.z);
+    if FILLETS && (code & HAS_FILLET) != 0u && abs(step.x) < 1e-9f * FAR {
+        let side = select(1f, -1f, (code & 7u) == INTERSECT);
+        result = side * term_fillet(code >> 8u, at, p, side * step.xy);
+    }
+    (*chains).running = select(result, step.y, entry >= RESTARTS);
     return step;
 }
 
 fn tape_distance(tape: u32, count: u32, records: u32, p: vec3f) -> f32 {
     var chains: Chains;
     chains.running = FAR;
+    // Each entry is fetched a step early. Something always follows a tape in the pool.
+    var next = pool[tape + 1u];
     for (var index = 1u; index <= count; index++) {
-        take_step(&chains, pool[tape + index], records, p);
+        let entry = next;
+        next = pool[tape + index + 1u];
+        take_step(&chains, entry, records, p);
     }
     return chains.running;
 }

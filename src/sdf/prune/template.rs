@@ -29,6 +29,8 @@ impl Source {
 pub(super) enum Node {
     /// A number that is the same all over the shape. Slots count up from 0.
     Slot(usize),
+    /// The running distance, 0, or the operand, 1, of a step that has a fillet.
+    Side(usize),
     /// An instruction on earlier nodes.
     Inst(Op, [usize; 3]),
 }
@@ -117,12 +119,14 @@ impl Templates {
         args
     }
 
-    /// Adds a use for these roots and returns its index. `resolve` may replace any value.
+    /// Adds a use for these roots and returns its index. `resolve` may replace any value. A
+    /// `fillet` is one more root, and the two values that it takes as its [sides](Node::Side).
     pub fn add(
         &mut self,
         program: &Program,
         roots: &[Source],
         steady: bool,
+        fillet: Option<(Id, [Id; 2])>,
         mut resolve: impl FnMut(Id) -> Id,
     ) -> usize {
         let mut template = Template {
@@ -130,7 +134,42 @@ impl Templates {
             ..Template::default()
         };
         let mut slots = Vec::new();
-        let mut placed = HashMap::<Id, usize>::new();
+        self.append(
+            program,
+            roots,
+            &mut template,
+            &mut slots,
+            HashMap::new(),
+            &mut resolve,
+        );
+        if let Some((root, sides)) = fillet {
+            let placed = sides.into_iter().zip(template.nodes.len()..).collect();
+            template.nodes.extend([Node::Side(0), Node::Side(1)]);
+            self.append(
+                program,
+                &[Source::Value(root)],
+                &mut template,
+                &mut slots,
+                placed,
+                &mut resolve,
+            );
+        }
+        let next = self.indices.len();
+        let template = *self.indices.entry(template).or_insert(next);
+        self.uses.push(Use { template, slots });
+        self.uses.len() - 1
+    }
+
+    /// Appends `roots` to a template, with the nodes that they need beyond those already `placed`.
+    fn append(
+        &self,
+        program: &Program,
+        roots: &[Source],
+        template: &mut Template,
+        slots: &mut Vec<Source>,
+        mut placed: HashMap<Id, usize>,
+        mut resolve: impl FnMut(Id) -> Id,
+    ) {
         // Each value is met twice: to queue its operands, and then to take their nodes.
         let mut pending: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
         let mut finished = Vec::new();
@@ -167,10 +206,6 @@ impl Templates {
             finished.push(template.nodes.len());
             template.nodes.push(node);
         }
-        template.roots = finished;
-        let next = self.indices.len();
-        let template = *self.indices.entry(template).or_insert(next);
-        self.uses.push(Use { template, slots });
-        self.uses.len() - 1
+        template.roots.extend(finished);
     }
 }

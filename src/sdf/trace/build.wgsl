@@ -159,8 +159,8 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                 let a = flipped(chain.range, kind == INTERSECT);
                 let b = flipped(operand, kind == INTERSECT);
                 let blend = max(range.z, 0f);
-                let hides_operand = b.x > a.y + blend && (code & COLOURED_BY_OPERAND) == 0u;
-                let hides_running = a.x > b.y + blend && (code & COLOURED_BY_RUNNING) == 0u;
+                let hides_operand = b.x > a.y + blend && (code & (COLOURED_BY_OPERAND | HAS_FILLET)) == 0u;
+                let hides_running = a.x > b.y + blend && (code & (COLOURED_BY_RUNNING | HAS_FILLET)) == 0u;
                 if b.x >= FAR || a.y <= -FAR || hides_operand {
                     length = operand_start;
                     keep = false;
@@ -173,7 +173,11 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                     length = select(chain.start, length, closes);
                     entry |= RESTARTS;
                 } else {
-                    chain.range = flipped(range_union(a, b, vec2f(0f, blend)), kind == INTERSECT);
+                    var joined = range_union(a, b, vec2f(0f, blend));
+                    if (code & HAS_FILLET) != 0u {
+                        joined.x = min(min(a.x, b.x), 1.4143f * (min(a.x, b.x) - blend));
+                    }
+                    chain.range = flipped(joined, kind == INTERSECT);
                 }
             } else if kind == GATE {
                 chain.range = vec2f(gated(code, chain.range.x, range.x), gated(code, chain.range.y, range.x));

@@ -29,7 +29,7 @@
 struct Fragment {
     @builtin(position) position: vec4f,
 #ifdef EDGES
-    // The sample's place in the list, and its entry there.
+    // The sample's place in the list, and a bit for each sample that it is drawn into.
     @location(0) @interpolate(flat) edge: vec2u,
 #endif
 }
@@ -59,10 +59,33 @@ struct Output {
 }
 
 #ifdef EDGES
+// Samples of one pixel that show the same surface are lit once, as a mesh's are: the first of
+// them stands for the rest, whose points are moved out of sight.
 @vertex
 fn vertex(@builtin(vertex_index) index: u32, @location(0) entry: u32) -> Fragment {
-    let ndc = ((vec2f(edge_pixel(entry)) + 0.5f) / sight.size - 0.5f) * vec2f(2f, -2f);
-    return Fragment(vec4f(ndc, 0.5f, 1f), vec2u(index, entry));
+    let pixel = vec2f(edge_pixel(entry)) + 0.5f;
+    let ray = pixel_ray(pixel);
+    let own = entry & 7u;
+    var places: array<vec4f, 8>;
+    var instances: array<u32, 8>;
+    var shown = 0u;
+    for (var sample = 0u; sample < sight.samples; sample++) {
+        let texel = edge_texel(index - own + sample);
+        let depth = bitcast<f32>(load(texel, DEPTH_LAYER));
+        let t = distance_along(ray, depth);
+        places[sample] = vec4f(unpack_normal(load(texel, NORMAL_LAYER)), t);
+        instances[sample] = select(0xffffffffu, load(texel, INSTANCE_LAYER), depth > 0f);
+        var first = 0u;
+        for (; first < sample; first++) {
+            let is_near = abs(places[first].w - t) < 4f * (sight.footprint.x + sight.footprint.y * t);
+            if instances[first] == instances[sample] && is_near && dot(places[first].xyz, places[sample].xyz) > 0.85f {
+                break;
+            }
+        }
+        shown |= u32(depth > 0f && first == own) << sample;
+    }
+    let ndc = (pixel / sight.size - 0.5f) * vec2f(2f, -2f);
+    return Fragment(vec4f(ndc, select(0.5f, -1f, shown == 0u), 1f), vec2u(index, shown));
 }
 #else
 @vertex
@@ -117,8 +140,8 @@ fn fragment(in: Fragment) -> Output {
     let pixel = vec2u(in.position.xy) - sight.origin;
 #ifdef EDGES
     let texel = edge_texel(in.edge.x);
-    let offset = sample_offset(in.edge.y & 7u);
-    let weight = 1f / f32(sight.samples);
+    let offset = sample_offset(in.edge.x % sight.samples);
+    let weight = f32(countOneBits(in.edge.y)) / f32(sight.samples);
 #else
     let texel = pixel - sight.first;
     let offset = vec2f(0.5f);
@@ -143,7 +166,7 @@ fn fragment(in: Fragment) -> Output {
 #else
     out.depth = frag_coord.z;
 #ifdef EDGES
-    out.samples = 1u << (in.edge.y & 7u);
+    out.samples = in.edge.y;
 #endif
 #endif
 #ifdef LIT

@@ -48,6 +48,12 @@ pub(super) fn build(app: &mut App) {
         return;
     };
     let can_draw = resource_exists::<bevy::pbr::MeshPipeline>;
+    let refuse = |mut scene: ResMut<scene::Scene>, extracted: Res<extract::ExtractedShapes>| {
+        scene.requests.clear();
+        if !extracted.shapes.is_empty() {
+            warn_once!("SDF shapes are not drawn: they need Bevy's `PbrPlugin`");
+        }
+    };
     render_app
         .insert_resource(stats)
         .insert_resource(scene::Synchronous(synchronous))
@@ -56,6 +62,13 @@ pub(super) fn build(app: &mut App) {
         .add_systems(RenderStartup, |mut scene: ResMut<scene::Scene>| {
             *scene = default()
         })
+        .add_systems(
+            Render,
+            refuse
+                .in_set(RenderSystems::PrepareResources)
+                .run_if(not(can_draw))
+                .ambiguous_with(scene::prepare),
+        )
         .add_systems(ExtractSchedule, extract::extract)
         .add_systems(
             Render,

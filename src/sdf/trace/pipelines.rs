@@ -53,7 +53,7 @@ impl Pass {
     pub fn hits_layout(self) -> BindGroupLayoutDescriptor {
         let mut entries = vec![
             uniform_buffer_sized(false, None).build(0, ShaderStages::VERTEX_FRAGMENT),
-            texture_2d_array(TextureSampleType::Uint).build(1, ShaderStages::FRAGMENT),
+            texture_2d_array(TextureSampleType::Uint).build(1, ShaderStages::VERTEX_FRAGMENT),
         ];
         if self.writes_motion() {
             entries

@@ -158,6 +158,9 @@ fn follow(grid: Grid, course: Course) -> Contact {
     let pixel = course.footprint + vec2f(course.footprint.y * base, 0f);
     let touching = TOUCHING * pixel + vec2f(rounding, 1e-6f);
     var least = LEAST_STEP * pixel + vec2f(rounding, 1e-6f);
+    var haste = 0.3f;
+    // However large the shape is in the picture, haste skips nothing coarser than this.
+    let fine_detail = select(max(max(grid.core.x, grid.core.y), grid.core.z) * grid.cell / 256f, 0f, UNBOUNDED);
 
     // A ray that starts inside sees nothing until it is out, as it would see no mesh's back faces.
     var buried = course.start > entry;
@@ -201,10 +204,13 @@ fn follow(grid: Grid, course: Course) -> Contact {
             buried = buried & (value < 2f * near);
             hit = (value < near) & !buried & !overshot;
 
-            // A ray that has crept along for a while settles for less and less.
+            // The slowest ray sets the time of the whole picture. One that creeps along a surface
+            // lengthens its least step to a few pixels, and much later without end.
             least *= select(1f, 1.03f, steps > 192u);
-            let shortest = least.x + least.y * abs(t);
-            let closing = saturate((min(last.value, 1e15f) - value) * caution / max(t - last.t, 1e-20f));
+            let usual = least.x + least.y * abs(t);
+            let shortest = max(usual, min(usual * haste, fine_detail));
+            haste = min(haste * 1.2f, 8f);
+            let closing = clamp((min(last.value, 1e15f) - value) * caution / max(t - last.t, 1e-20f), -0.5f, 1f);
             let expected = select(safe / max(closing, 1e-6f), FAR, buried);
             var step = max(safe, min(shortest, expected));
             var limit = exit - t;

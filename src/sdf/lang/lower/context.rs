@@ -338,7 +338,15 @@ impl<'a, 'g> Context<'a, 'g> {
 
     /// A union whose `distance` the operator has worked out itself. Materials blend over `smooth`.
     /// Where `is_cut`, `b` shows `a`'s material unless it has its own.
+    ///
+    /// The tracer prunes it on the promise that, with `m` the lesser distance, `distance` is at
+    /// most `m` and at least `min(m, sqrt(2) * (m - smooth))`, and that a shape which is more than
+    /// twice `smooth` away leaves the other's surface alone.
     pub fn join(&mut self, a: Body, b: Body, distance: Num, smooth: Num, is_cut: bool) -> Body {
+        self.lowerer.joins.push(crate::sdf::ir::Join {
+            value: distance.id(),
+            operands: [a.distance, b.distance, smooth].map(Num::id),
+        });
         self.boolean([a, b], smooth, is_cut, Some(distance))
     }
 

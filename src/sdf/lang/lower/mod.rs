@@ -18,7 +18,9 @@ use super::{
     syntax::Symbol,
 };
 use crate::sdf::{
-    ir::{Axis, Id, Num, Op, Program, Steady, Turn, V3, Variation, instruction_count, record},
+    ir::{
+        Axis, Id, Join, Num, Op, Program, Steady, Turn, V3, Variation, instruction_count, record,
+    },
     ops::{Operator, Outcome, Value},
     with_stack,
 };
@@ -54,6 +56,7 @@ struct Lowerer<'a> {
     skins: Skins,
     steady: Vec<Steady>,
     turns: Vec<Turn>,
+    joins: Vec<Join>,
     names: HashMap<Id, String>,
     failure: Option<Problem>,
     /// Every shape that has been evaluated, innermost first, if that is wanted.
@@ -96,6 +99,7 @@ pub(super) fn lower(
         flat: space == Space::Flat,
         steady: lowerer.steady,
         turns: lowerer.turns,
+        joins: lowerer.joins,
         names: lowerer.names.into_iter().collect(),
     };
     Ok((program, lowerer.skins.into_parts()))
@@ -114,6 +118,7 @@ impl<'a> Lowerer<'a> {
             skins: Skins::default(),
             steady: Vec::new(),
             turns: Vec::new(),
+            joins: Vec::new(),
             names: HashMap::default(),
             failure: None,
             calls: None,
