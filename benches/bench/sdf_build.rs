@@ -1,4 +1,4 @@
-//! Source to validated WGSL, against naga alone on the same shape written out straight.
+//! Source to validated WGSL, against the share of that which is naga's.
 
 use std::fmt::Write;
 
@@ -56,26 +56,14 @@ fn build(shapes: usize, runs: usize) -> Outcome {
     let shape = compile(&source)?;
     let ours = median((0..runs).map(|_| time(|| compile(&source))).collect());
 
-    let program = &shape.program;
-    let mut straight = String::new();
-    for (name, roots) in [
-        ("distance", &[program.distance][..]),
-        ("surface", &program.surface.channels()),
-    ] {
-        _ = writeln!(straight, "fn sdf_{name}(p: vec3f) -> f32 {{");
-        let results = wgsl::write_values(&mut straight, program, roots, |_| None);
-        _ = writeln!(straight, "    return {};\n}}", results.join(" + "));
-    }
-    let straight = wgsl::helpers(&straight) + &straight;
+    let module = format!("{}{}", wgsl::BUFFER_HOST, shape.wgsl);
     let validate = || -> Result<_, Box<dyn std::error::Error>> {
-        let module = naga::front::wgsl::parse_str(&straight)?;
+        let module = naga::front::wgsl::parse_str(&module)?;
         Ok(Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module)?)
     };
     validate()?;
     let baseline = median((0..runs).map(|_| time(validate)).collect());
-    Ok(
-        Measurement::new(ours, "naga on straight-line WGSL", baseline)
-            .with("instructions", program.insts.len())
-            .with("wgsl_bytes", shape.wgsl.len()),
-    )
+    Ok(Measurement::new(ours, "naga alone on that WGSL", baseline)
+        .with("instructions", shape.program.insts.len())
+        .with("wgsl_bytes", shape.wgsl.len()))
 }

@@ -31,6 +31,9 @@ mod sdf_operators;
 mod soundness;
 mod stacking;
 #[cfg(feature = "sdf")]
+mod sdf_values;
+mod stacking;
+#[cfg(feature = "sdf")]
 mod trace_query;
 #[cfg(feature = "sdf")]
 mod trace_reference;

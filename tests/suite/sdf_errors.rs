@@ -306,6 +306,10 @@ fn input_past_a_limit_is_refused_by_name() {
     compile(&nested(256)).unwrap();
     compile("render instance(box(1), 99999)").unwrap();
     for (source, limit) in [
+        (
+            format!("render box(1{})", "+1".repeat(2_600_000)),
+            operators,
+        ),
         (nested(257), "256"),
         (nested(100_000), "256"),
         (" ".repeat(limits::FILE_BYTES) + "render box(1)", "16 MiB"),

@@ -46,7 +46,7 @@ impl Shot {
             let fits = |corner: u32| {
                 let sides = [0, 1, 2].map(|axis| if corner >> axis & 1 == 1 { 1.0 } else { -1.0 });
                 let seen = into_view * (centre + half * Vec3::from(sides) - target);
-                seen.z + (seen.xy().abs() / slopes).max_element() * if is_flat { 1.1 } else { 0.95 }
+                seen.z + (seen.xy().abs() / slopes).max_element() * if is_flat { 1.1 } else { 1.02 }
             };
             target + back * (0..8).map(fits).fold(radius * 1.05, f32::max)
         });

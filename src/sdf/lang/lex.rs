@@ -42,7 +42,13 @@ pub(super) struct Token {
 }
 
 /// The tokens of `text`, whose first byte is at offset `base`. The last is always [`Kind::End`].
-pub(super) fn lex(text: &str, base: u32, symbols: &mut Symbols) -> Vec<Token> {
+/// If there are more than `most`, gives the place of the first that is too many.
+pub(super) fn lex(
+    text: &str,
+    base: u32,
+    most: usize,
+    symbols: &mut Symbols,
+) -> Result<Vec<Token>, Span> {
     let offset = |rest: &str| base + (text.len() - rest.len()) as u32;
     let mut rest = text;
     let mut tokens = Vec::with_capacity(text.len() / 4);
@@ -56,9 +62,12 @@ pub(super) fn lex(text: &str, base: u32, symbols: &mut Symbols) -> Vec<Token> {
                 span: Span { start: end, end },
                 starts_line: true,
             });
-            return tokens;
+            return Ok(tokens);
         };
         end = offset(rest);
+        if tokens.len() >= most {
+            return Err(Span { start, end });
+        }
         tokens.push(Token {
             kind,
             span: Span { start, end },

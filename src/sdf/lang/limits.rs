@@ -8,6 +8,8 @@ pub const TOTAL_BYTES: usize = 64 << 20;
 pub const OPERATORS: u64 = 100_000;
 /// Steps of arithmetic and items of lists between those operators, expanded likewise.
 pub const TERMS: u64 = 2_000_000;
+/// Names, numbers and signs in a file and its libraries.
+pub const TOKENS: usize = 5_000_000;
 /// Instructions that the operators may record.
 pub const INSTRUCTIONS: usize = 4_000_000;
 /// Brackets inside one another.
@@ -24,6 +26,8 @@ pub(super) const TOO_MANY_OPERATORS: &str = "this is past the limit of 100,000 o
     once functions, shared nodes and copies are expanded";
 pub(super) const TOO_MANY_TERMS: &str = "this is past the limit of 100,000 operators with \
     2,000,000 steps of arithmetic, once functions, shared nodes and copies are expanded";
+pub(super) const TOO_MANY_TOKENS: &str =
+    "this is past the limit of 100,000 operators written in 5,000,000 names, numbers and signs";
 pub(super) const TOO_MANY_INSTRUCTIONS: &str =
     "these operators are past the limit of 4,000,000 instructions";
 pub(super) const TOO_DEEP: &str = "brackets are nested past the limit of 256 deep";

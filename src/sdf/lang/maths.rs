@@ -70,6 +70,12 @@ fn trunc(x: Num) -> Num {
     x.abs().floor() * x.side()
 }
 
+/// It has the sign of `a`, as in WGSL, and is 0 where `b` is.
+fn remainder(a: Num, b: Num) -> Num {
+    // The clamp also tells interval arithmetic the range.
+    (a - b * trunc(a / b)).clamp(-b.abs(), b.abs())
+}
+
 /// Halves go to the even neighbour, as in WGSL.
 fn round(x: Num) -> Num {
     let up = x.nearest();
@@ -109,7 +115,7 @@ static FUNCTIONS: &[Function] = &[
     each("-", 1, |[a, ..]| -a),
     each("*", 2, |[a, b, _]| a * b),
     each("/", 2, |[a, b, _]| a / b),
-    each("%", 2, |[a, b, _]| a - b * trunc(a / b)),
+    each("%", 2, |[a, b, _]| remainder(a, b)),
     each("<", 2, |[a, b, _]| a.less(b)),
     each(">", 2, |[a, b, _]| b.less(a)),
     each("<=", 2, |[a, b, _]| 1.0 - b.less(a)),

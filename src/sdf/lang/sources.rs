@@ -124,16 +124,16 @@ impl Sources {
         };
         let kept = if refusal.is_some() { 80 } else { bytes.len() };
         let text = encoding_rs::UTF_8.decode(&bytes[..kept.min(bytes.len())]).0;
+        let (start, end) = (base, base);
         let module = match refusal {
             None => parse(&text, base, &mut self.syntax, &mut self.problems),
-            Some(message) => {
-                let (start, end) = (base, base);
-                self.problems
-                    .push(Problem::new(Span { start, end }, message));
-                self.refused = true;
-                Module::default()
-            }
+            Some(message) => Err(Problem::new(Span { start, end }, message)),
         };
+        let module = module.unwrap_or_else(|refusal| {
+            self.problems.push(refusal);
+            self.refused = true;
+            Module::default()
+        });
         let user = self.files.len();
         for (index, import) in module.uses.iter().enumerate() {
             match self.library_path(&path, import.path) {

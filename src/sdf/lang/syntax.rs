@@ -146,6 +146,8 @@ pub(super) struct Syntax {
     pub exprs: Vec<Expr>,
     arguments: Vec<Argument>,
     pub symbols: Symbols,
+    /// How many tokens they were read from.
+    pub tokens: usize,
 }
 
 impl Syntax {

@@ -167,7 +167,8 @@ operators! {
         let side = size.max(0.0) / (1.0 + FRAC_1_SQRT_2);
         let q = v2(cx.p.x.abs(), cx.p.y + side * 0.07).turned(turn(-45.0));
         let square = (q.abs() - side * 0.5).beyond_faces();
-        square.min(q.to_segment(V2::ZERO, v2(side * 0.5, 0.0)) - side * 0.5)
+        let lobes = q.to_segment(V2::ZERO, v2(side * 0.5, 0.0)) - side * 0.5;
+        square.min(lobes).max(cx.p.abs().greatest() - size.max(0.0) * 0.5)
     }
 
     /// A disc with a like one, `shift` along +X, taken out.

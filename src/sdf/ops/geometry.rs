@@ -1,4 +1,7 @@
 //! Mathematics that several operators share.
+//!
+//! Many distances end in a `max` with the distance to a simpler shape around them. That moves no
+//! surface, but lets interval arithmetic find bounds.
 
 use std::f32::consts::{PI, TAU};
 
@@ -129,7 +132,6 @@ fn outline_distance(p: V2, corners: &[V2], lower: impl Fn(V2, V2) -> V2) -> Num 
         side = side * crosses.choose(-1.0, 1.0);
         (low, high) = (lower(lower(low, from), to), high.max(to));
     }
-    // The box is never the nearer, but interval arithmetic can bound it, unlike the sign.
     (distance.unwrap_or(Num::ZERO) * side).max((low - p).max(p - high).greatest())
 }
 
@@ -178,7 +180,12 @@ pub(super) fn hull_distance(p: V2, length: Num, radius: Num, end_radius: Num) ->
     let to_disc = |y: Num, radius: Num| (p - v2(0.0, y)).length() - radius;
     let ends = to_disc(Num::ZERO, radius).min(to_disc(length, end_radius));
     let sides = to_disc(nearest, radius - shrink * nearest);
-    shrink.abs().less(1.0).choose(sides.min(ends), ends)
+    let to_axis = v2(p.x, (p.y - length).max(-p.y).max(0.0)).length();
+    shrink
+        .abs()
+        .less(1.0)
+        .choose(sides.min(ends), ends)
+        .max(to_axis - radius.max(end_radius))
 }
 
 /// A lower bound on the distance to an ellipse or ellipsoid, given the length of `p / radii`.
@@ -216,7 +223,7 @@ pub(super) fn bezier_points([from, control, to]: [V3; 3], segments: u32) -> Vec<
 /// The signed distance to a tetrahedron with a corner towards `(1, 1, 1)`, or less near its edges.
 pub(super) fn tetrahedron_distance(p: V3, radius: Num) -> Num {
     let faces = ((p.x + p.y).abs() - p.z).max((p.x - p.y).abs() + p.z);
-    (faces / 3_f32.sqrt() - radius / 3.0).max(p.length() - radius)
+    (faces / 3_f32.sqrt() - radius / 3.0).max(p.abs().greatest() - radius / 3_f32.sqrt())
 }
 
 /// The signed distance to a trapezoid that is symmetrical about Y, given its half widths.

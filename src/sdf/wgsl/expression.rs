@@ -15,9 +15,15 @@ pub fn literal(value: f32) -> String {
 /// the result is one of those too.
 pub fn expression(op: Op, args: &[&str]) -> String {
     let mut text = String::new();
-    write_pattern(&mut text, op, pattern(op), |text, index| {
-        text.push_str(args[index]);
-    });
+    write_pattern(
+        &mut text,
+        |text| text,
+        op,
+        pattern(op),
+        |text, index| {
+            text.push_str(args[index]);
+        },
+    );
     if precedence(op) == Precedence::Primary {
         text
     } else {
@@ -90,7 +96,7 @@ pub(super) fn pattern(op: Op) -> &'static str {
         Op::Atan2 => "sdf_atan2($0, $1)",
         Op::Less => "f32($1 > $0)",
         Op::Select => "select($2, $1, $0 != 0f)",
-        Op::Mix => "mix($0, $1, $2)",
+        Op::Mix => "sdf_mix($0, $1, $2)",
         Op::Length => "length(vec3f($0, $1, $2))",
         Op::Hash => "sdf_hash($0, $1, $2)",
         Op::Union => "sdf_union($0, $1, $2)",
@@ -98,17 +104,23 @@ pub(super) fn pattern(op: Op) -> &'static str {
     }
 }
 
-pub(super) fn write_pattern(
-    text: &mut String,
+/// Writes a pattern into the text that `writer` holds.
+pub(super) fn write_pattern<W>(
+    writer: &mut W,
+    text: fn(&mut W) -> &mut String,
     op: Op,
     pattern: &str,
-    mut write_operand: impl FnMut(&mut String, usize),
+    mut write_operand: impl FnMut(&mut W, usize),
 ) {
     let letter = |axis: Axis| ['x', 'y', 'z'][axis as usize];
     let mut bytes = pattern.bytes();
     while let Some(byte) = bytes.next() {
+        if byte == b'$' {
+            write_operand(writer, bytes.next().map_or(0, |digit| digit - b'0').into());
+            continue;
+        }
+        let text = text(writer);
         match (byte, op) {
-            (b'$', _) => write_operand(text, bytes.next().map_or(0, |digit| digit - b'0').into()),
             (b'#', Op::Const(bits)) => write_literal(text, bits.get()),
             (b'#', Op::Param(slot)) => _ = write!(text, "{slot}u"),
             (b'#', Op::Texture { index, .. }) => _ = write!(text, "{index}u"),

@@ -6,6 +6,10 @@ fn sdf_atan2(y: f32, x: f32) -> f32 {
     return select(atan2(y, x), select(0f, 3.1415927f, x < 0f), y == 0f);
 }
 
+fn sdf_mix(a: f32, b: f32, t: f32) -> f32 {
+    return a * (1f - t) + b * t;
+}
+
 fn sdf_union(a: f32, b: f32, k: f32) -> f32 {
     let overlap = max(k - abs(a - b), 0f);
     return min(a, b) - overlap * overlap * 0.25f / max(k, 1e-30f);

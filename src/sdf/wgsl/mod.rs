@@ -19,15 +19,14 @@
 
 mod block;
 mod expression;
+mod function;
 mod outline;
-
-use std::fmt::Write;
 
 use bevy::platform::collections::HashMap;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 pub use self::expression::{expression, helpers, literal};
-use self::{block::Block, outline::Outliner};
+use self::{block::Block, function::Signature, outline::outline};
 use super::ir::{Id, Program};
 
 /// The definition of what `sdf_surface` returns.
@@ -79,41 +78,41 @@ pub fn write_values(
         names: &program.names,
         calls: &HashMap::default(),
     };
-    block.write(out, roots, spell)
+    let body = block.write(roots, spell);
+    out.push_str(&body.text);
+    body.results
 }
+
+const DISTANCE: Signature = Signature {
+    name: "sdf_distance",
+    parameters: &["p"],
+    result: "f32",
+};
+const SURFACE: Signature = Signature {
+    name: "sdf_surface",
+    parameters: &["p", "world_p", "normal", "world_normal"],
+    result: "SdfSurface",
+};
 
 /// The module for a program.
 pub fn module(program: &Program) -> String {
-    let mut outliner = Outliner::new(program);
-    let mut function = |roots: &[Id]| {
-        let block = Block {
-            insts: &program.insts,
-            names: &program.names,
-            calls: &outliner.calls(roots),
-        };
-        let mut body = String::new();
-        let results = block.write(&mut body, roots, |_| None);
-        (body, results)
+    let (distance, surface) = ([program.distance], program.surface.channels());
+    let (mut code, calls) = outline(program, &[&distance[..], &surface].concat());
+    let block = Block {
+        insts: &program.insts,
+        names: &program.names,
+        calls: &calls,
     };
-    let mut code = String::new();
-    let (body, results) = function(&[program.distance]);
-    _ = write!(
-        code,
-        "fn sdf_distance(p: vec3f) -> f32 {{\n{body}    return {};\n}}\n\n",
-        results[0]
-    );
-    let (body, results) = function(&program.surface.channels());
-    _ = write!(
-        code,
-        "fn sdf_surface(p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f) -> SdfSurface {{\n\
-        {body}    return SdfSurface(vec3f({}), {}, vec3f({}), {});\n}}\n",
-        results[0..3].join(", "),
-        results[3..5].join(", "),
-        results[5..8].join(", "),
-        results[8..].join(", "),
-    );
-    let code = outliner.into_definitions() + &code;
-    format!("{SURFACE_STRUCT}\n{}{code}", helpers(&code))
+    let body = |roots: &[Id]| block.write(roots, |_| None);
+    DISTANCE.write(&mut code, &program.insts, body(&distance), |results| {
+        results.concat()
+    });
+    SURFACE.write(&mut code, &program.insts, body(&surface), |results| {
+        let fields = [0..3, 3..5, 5..8, 8..11].map(|channels| results[channels].join(", "));
+        let [color, finish, emissive, rest] = fields;
+        format!("SdfSurface(vec3f({color}), {finish}, vec3f({emissive}), {rest})")
+    });
+    format!("{SURFACE_STRUCT}\n{}{}\n", helpers(&code), code.trim_end())
 }
 
 /// Has naga check a module.

@@ -1,20 +1,28 @@
 //! Writes shapes that differ only in their numbers as calls to one function, which keeps a module
 //! of many shapes short and quick to check.
 
-use std::fmt::Write;
+use std::{fmt::Write, ops::Range};
 
 use bevy::platform::collections::HashMap;
 
-use super::block::{Block, Call};
+use super::{
+    block::{Block, Call},
+    expression::write_literal,
+};
 use crate::sdf::ir::{Id, Inst, Op, Program};
 
-/// A function is worth writing for this many shapes of at least this many instructions.
+/// A function is worth writing for this many shapes, with this many instructions.
 const LEAST_USES: usize = 3;
-const LEAST_SIZE: usize = 6;
+const SIZES: Range<usize> = 6..2000;
+/// From this many shapes, each gets a function that holds its numbers, so that the distance and
+/// the surface do not both spell them.
+const MANY: usize = 32;
+/// That stops at this many functions, as naga takes time in proportion to the square of their number.
+const MOST_FUNCTIONS: usize = 4000;
 /// WGSL allows 255.
 const MOST_ARGUMENTS: usize = 250;
 
-/// In the table of owners: not needed by the function that is being written.
+/// In the table of owners: not needed.
 const UNUSED: u32 = u32::MAX;
 /// In the table of owners: used by several shapes, or by none.
 const SHARED: u32 = u32::MAX - 1;
@@ -26,27 +34,30 @@ struct Member {
     holes: Vec<Id>,
 }
 
-pub(super) struct Outliner<'a> {
+struct Outliner<'a> {
     program: &'a Program,
-    /// The text of each function after its name, with its number.
-    functions: HashMap<String, usize>,
+    /// Whether the surface needs each value.
+    in_surface: Vec<bool>,
+    definitions: String,
+    functions: usize,
+    calls: HashMap<Id, Call>,
 }
 
-impl<'a> Outliner<'a> {
-    pub fn new(program: &'a Program) -> Self {
-        let functions = HashMap::default();
-        Self { program, functions }
-    }
+/// The functions for what `roots` need, and which values to write as calls to them.
+pub(super) fn outline(program: &Program, roots: &[Id]) -> (String, HashMap<Id, Call>) {
+    let mut outliner = Outliner {
+        program,
+        in_surface: program.needed_by(program.surface.channels()),
+        definitions: String::new(),
+        functions: 0,
+        calls: HashMap::default(),
+    };
+    outliner.run(roots);
+    (outliner.definitions, outliner.calls)
+}
 
-    pub fn into_definitions(self) -> String {
-        let mut functions: Vec<_> = self.functions.into_iter().collect();
-        functions.sort_unstable_by_key(|&(_, number)| number);
-        let define = |(text, number)| format!("fn sdf_shape_{number}{text}");
-        functions.into_iter().map(define).collect()
-    }
-
-    /// Which values to write as calls, in a function that computes `roots`.
-    pub fn calls(&mut self, roots: &[Id]) -> HashMap<Id, Call> {
+impl Outliner<'_> {
+    fn run(&mut self, roots: &[Id]) {
         let owners = self.owners(roots);
         // Each shape's own instructions, in order.
         let mut owned: Vec<_> = (0..)
@@ -58,7 +69,7 @@ impl<'a> Outliner<'a> {
         let mut groups = HashMap::<Vec<Inst>, (Vec<(Id, String)>, Vec<Member>)>::default();
         for shape in owned
             .chunk_by(|a, b| a.1 == b.1)
-            .filter(|shape| shape.len() >= LEAST_SIZE)
+            .filter(|shape| SIZES.contains(&shape.len()))
         {
             let ids = || shape.iter().map(|&(id, _)| Id(id));
             let (template, member) = self.template(ids(), &owners, &mut places);
@@ -72,11 +83,9 @@ impl<'a> Outliner<'a> {
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.retain(|(_, (_, members))| members.len() >= LEAST_USES);
         groups.sort_unstable_by_key(|(_, (_, members))| members[0].root);
-        let mut calls = HashMap::default();
         for (template, (names, members)) in groups {
-            self.define(template, &names, &members, &mut calls);
+            self.define(template, &names, &members);
         }
-        calls
     }
 
     /// For each instruction, the operand of a boolean that alone needs it.
@@ -147,13 +156,7 @@ impl<'a> Outliner<'a> {
 
     /// Writes the function for a group. A hole that is the same input or constant in every member
     /// is filled in, and holes that always agree share an argument.
-    fn define(
-        &mut self,
-        mut template: Vec<Inst>,
-        names: &[(Id, String)],
-        members: &[Member],
-        calls: &mut HashMap<Id, Call>,
-    ) {
+    fn define(&mut self, mut template: Vec<Inst>, names: &[(Id, String)], members: &[Member]) {
         let mut columns = HashMap::<Vec<Id>, usize>::default();
         let mut arguments = Vec::new();
         let mut spellings = HashMap::<Id, String>::default();
@@ -178,25 +181,51 @@ impl<'a> Outliner<'a> {
         if arguments.len() > MOST_ARGUMENTS {
             return;
         }
-        let mut text = String::from("(p: vec3f");
-        for argument in 0..arguments.len() {
-            _ = write!(text, ", a{argument}: f32");
-        }
-        text.push_str(") -> f32 {\n");
         let block = Block {
             insts: &template,
             names,
             calls: &HashMap::default(),
         };
-        let result = block.write(&mut text, &[Id(template.len() as u32 - 1)], |id| {
-            spellings.remove(&id)
-        });
-        _ = write!(text, "    return {};\n}}\n\n", result[0]);
-        let next = self.functions.len();
-        let function = *self.functions.entry(text).or_insert(next);
+        let body = block.write(&[Id(template.len() as u32 - 1)], |id| spellings.remove(&id));
+        let function = self.begin_function(arguments.len());
+        _ = writeln!(
+            self.definitions,
+            "{}    return {};\n}}\n",
+            body.text, body.results[0]
+        );
+
         for member in members {
-            let args = arguments.iter().map(|&hole| member.holes[hole]).collect();
-            calls.insert(member.root, Call { function, args });
+            let args: Vec<_> = arguments.iter().map(|&hole| member.holes[hole]).collect();
+            let numbers = args.iter().map(|&id| self.program[id].constant());
+            let numbers = numbers.collect::<Option<Vec<_>>>();
+            let is_twice = members.len() >= MANY && self.in_surface[member.root.index()];
+            let call = match numbers.filter(|_| is_twice && self.functions < MOST_FUNCTIONS) {
+                Some(numbers) => self.wrap(function, &numbers),
+                None => Call { function, args },
+            };
+            self.calls.insert(member.root, call);
         }
+    }
+
+    fn begin_function(&mut self, arguments: usize) -> usize {
+        _ = write!(self.definitions, "fn sdf_shape_{}(p: vec3f", self.functions);
+        for argument in 0..arguments {
+            _ = write!(self.definitions, ", a{argument}: f32");
+        }
+        self.definitions.push_str(") -> f32 {\n");
+        self.functions += 1;
+        self.functions - 1
+    }
+
+    /// Writes a function that calls `shared` with these numbers.
+    fn wrap(&mut self, shared: usize, numbers: &[f32]) -> Call {
+        let (function, args) = (self.begin_function(0), Vec::new());
+        _ = write!(self.definitions, "    return sdf_shape_{shared}(p");
+        for &number in numbers {
+            self.definitions.push_str(", ");
+            write_literal(&mut self.definitions, number);
+        }
+        self.definitions.push_str(");\n}\n\n");
+        Call { function, args }
     }
 }

@@ -164,11 +164,12 @@ impl<'a> Tree<'a> {
             if piece.negated {
                 program.distance = program.append(Op::Neg, [program.distance]);
             }
-            let evaluator = Evaluator::within(&program, self.uniforms);
+
             let counts = |found: &Aabb3d| {
                 parts == Parts::All || found.max.max(-found.min).max_element() <= UNBOUNDED
             };
-            let found = search(evaluator, piece.level, piece.domain, known).filter(counts);
+            let found =
+                search(&program, self.uniforms, piece.level, piece.domain, known).filter(counts);
             found.map_or(known, |found| known.merge(&found))
         })
     }
@@ -284,12 +285,6 @@ impl<'a> Tree<'a> {
             let excess = outer.append_excess(roots[axis + 1], seen.min[axis], seen.max[axis]);
             outer.distance = outer.append(Op::Max, [outer.distance, excess]);
         }
-        search(
-            Evaluator::within(&outer, self.uniforms),
-            0.0,
-            piece.domain,
-            NOWHERE,
-        )
-        .unwrap_or(NOWHERE)
+        search(&outer, self.uniforms, 0.0, piece.domain, NOWHERE).unwrap_or(NOWHERE)
     }
 }

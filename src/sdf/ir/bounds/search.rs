@@ -4,22 +4,29 @@ use std::collections::BinaryHeap;
 
 use bevy::math::{FloatOrd, bounding::Aabb3d};
 
-use crate::sdf::ir::Evaluator;
+use crate::sdf::ir::{Evaluator, Program, Span};
 
 /// How many boxes the search for one side may split in one round.
 const SPLITS: usize = 96;
+/// A piece with more instructions than this gets fewer splits, and so looser bounds.
+const LARGE: usize = 2000;
 /// Sides are searched again while the others, by closing in, make them easier.
 const ROUNDS: usize = 4;
 
 /// A box that, with `known`, holds the points of `domain` where the distance is at most `level`.
 /// It is `None` if there are none.
 pub(super) fn search(
-    evaluator: Evaluator,
+    program: &Program,
+    uniforms: Span,
     level: f32,
     mut domain: Aabb3d,
     known: Aabb3d,
 ) -> Option<Aabb3d> {
-    let mut search = Search { evaluator, level };
+    let mut search = Search {
+        evaluator: Evaluator::within(program, uniforms),
+        level,
+        most_splits: (SPLITS * LARGE / program.insts.len()).min(SPLITS),
+    };
     let mut settled = [false; 6];
     for _ in 0..ROUNDS {
         for (side, settled) in settled
@@ -50,6 +57,7 @@ pub(super) fn search(
 struct Search<'a> {
     evaluator: Evaluator<'a>,
     level: f32,
+    most_splits: usize,
 }
 
 /// A box, and the range by which the distance exceeds the level there.
@@ -92,8 +100,8 @@ impl Search<'_> {
             };
             let found = Some(reach(cell.region) * sign);
             splits += 1;
-            if cell.most <= 0.0 || splits > SPLITS {
-                return (found, splits <= SPLITS);
+            if cell.most <= 0.0 || splits > self.most_splits {
+                return (found, splits <= self.most_splits);
             } else if let Some(shaved) = self.shave(cell.region, axis, sign) {
                 fresh.push(self.cell(shaved));
             } else if let Some(halves) = self.split(cell, axis) {

@@ -21,8 +21,8 @@ use crate::sdf::{ops::Operators, with_stack};
 const CONSTANTS: [(&str, f32); 2] = [("PI", PI), ("TAU", TAU)];
 /// How many more expressions than the source has its functions may expand to.
 const EXPANSION: usize = 3_000_000;
-/// How many expressions may wait on one another. The longest chain within the limits needs fewer.
-const DEPTH: usize = 450_000;
+/// How many expressions may wait on one another: three for each operator that is allowed.
+const DEPTH: usize = 310_000;
 
 type Edges = SmallVec<[Edge; 4]>;
 
