@@ -28,10 +28,9 @@ mod sdf_errors;
 mod sdf_language;
 #[cfg(feature = "sdf")]
 mod sdf_operators;
-mod soundness;
-mod stacking;
 #[cfg(feature = "sdf")]
 mod sdf_values;
+mod soundness;
 mod stacking;
 #[cfg(feature = "sdf")]
 mod trace_query;

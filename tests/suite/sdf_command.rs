@@ -12,7 +12,10 @@ use bevy::{
     image::{CompressedImageFormats, ImageSampler, ImageType},
     prelude::*,
 };
+use bevy_strata::sdf::Operators;
 use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 struct Run {
     code: i32,
@@ -144,8 +147,9 @@ fn mistakes_have_exit_codes_and_causes() {
 
 #[test]
 fn wgsl_prints_a_whole_valid_module() {
+    let folder = folder();
     let module =
-        naga::front::wgsl::parse_str(&strata(&folder(), "wgsl in/ball.sdf", "").out).unwrap();
+        naga::front::wgsl::parse_str(&strata(&folder, "wgsl in/ball.sdf", "").out).unwrap();
     let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), default());
     validator.validate(&module).unwrap();
     assert!(
@@ -250,4 +254,48 @@ fn render_frames_a_shape_by_itself() {
         !row[0] && !row[31] && row.iter().filter(|&&red| red).count() > 14,
         "{row:?}"
     );
+}
+
+#[test]
+fn the_shipped_shapes_are_sound() {
+    let files = fs::read_dir(Path::new(ROOT).join("assets/sdf")).unwrap();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let shapes: Vec<_> = names.filter(|name| name.ends_with(".sdf")).collect();
+    let run = strata(
+        Path::new(ROOT).join("assets/sdf"),
+        &format!("check {}", shapes.join(" ")),
+        "",
+    );
+    assert!(run.code == 0 && shapes.len() >= 12, "{}", run.errors);
+}
+
+#[test]
+fn the_manual_is_up_to_date() {
+    let docs = Path::new(ROOT).join("docs");
+    let page = fs::read_to_string(docs.join("sdf-operators.md"))
+        .unwrap()
+        .replace('\r', "");
+    assert!(
+        strata(ROOT, "operators", "").out == page,
+        "run `strata operators > docs/sdf-operators.md`"
+    );
+    for operator in Operators::default().iter() {
+        let picture = docs
+            .join("gallery")
+            .join(operator.name)
+            .with_extension("png");
+        assert!(
+            picture.exists(),
+            "run `strata operators {} --gallery docs/gallery`",
+            operator.name
+        );
+    }
+    let language = fs::read_to_string(docs.join("sdf-language.md"))
+        .unwrap()
+        .replace('\r', "");
+    let examples: Vec<_> = language.split("```sdf\n").skip(1).collect();
+    assert!(examples.len() > 3);
+    for example in examples {
+        bevy_strata::sdf::compile(example.split("```").next().unwrap()).unwrap();
+    }
 }

@@ -16,9 +16,6 @@ use crate::{
     render::{Job, Studio},
 };
 
-/// Goes round each example, and so colours only those with no colour of their own.
-const CLAY: &str = " |> material(color: (0.6, 0.27, 0.12))";
-
 const INTRODUCTION: &str = "# SDF operators
 
 <!-- `strata operators` writes this page, and `strata operators --gallery docs/gallery` its pictures. -->
@@ -60,7 +57,7 @@ fn draw(
     let mut studio = Studio::new(&std::path::absolute("assets/sdf")?)?;
     for operator in operators {
         let job = Job {
-            shape: compile(&(operator.example_source() + CLAY))?,
+            shape: compile(&operator.example_source())?,
             size: UVec2::splat(128),
             lens: Lens {
                 eye: None,
