@@ -19,6 +19,7 @@ impl MaterialExtension for Plain {}
 type Extended = ExtendedMaterial<StandardMaterial, Plain>;
 
 pub fn add(app: &mut App) {
+    crate::reflection::register_gltf_components(app);
     app.add_plugins((EguiPlugin::default(), MaterialPlugin::<Extended>::default()))
         .add_systems(Startup, spawn)
         .add_systems(Update, grid)
@@ -37,7 +38,11 @@ fn spawn(mut commands: Commands, assets: Res<AssetServer>, stage: Res<Stage>) ->
         Mesh3d(assets.add(Cuboid::from_length(6.0).into())),
         MeshMaterial3d(assets.add(material)),
     ));
-    if let Some(file) = &stage.file {
+    let is_model = |file: &&std::path::PathBuf| {
+        file.extension()
+            .is_some_and(|extension| extension == "glb" || extension == "gltf")
+    };
+    if let Some(file) = stage.file.as_ref().filter(is_model) {
         let scene = assets.load(GltfAssetLabel::Scene(0).from_asset(std::path::absolute(file)?));
         commands.spawn((
             WorldAssetRoot(scene),

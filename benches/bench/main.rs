@@ -7,6 +7,8 @@ mod furniture;
 #[cfg(feature = "inspector")]
 mod inspector;
 mod layers;
+#[path = "../../examples/demo/reflection.rs"]
+mod reflection;
 mod report;
 mod scenes;
 mod sdf_build;

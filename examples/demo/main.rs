@@ -5,6 +5,7 @@
 mod common;
 mod hud;
 mod model;
+mod reflection;
 mod scene;
 
 use std::path::PathBuf;

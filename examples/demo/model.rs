@@ -45,21 +45,7 @@ struct Unfitted;
 pub fn plugin(app: &mut App) {
     app.add_systems(PostStartup, load)
         .add_systems(Update, (spawn, fit));
-    register_gltf_components(app);
-}
-
-/// Bevy spawns a scene by reflection, and is built here without `reflect_auto_register`.
-fn register_gltf_components(app: &mut App) {
-    app.register_type::<(Name, ChildOf, Children)>()
-        .register_type::<(Transform, GlobalTransform, TransformTreeChanged)>()
-        .register_type::<(Visibility, InheritedVisibility, ViewVisibility)>()
-        .register_type::<(Aabb, DynamicSkinnedMeshBounds, NoFrustumCulling)>()
-        .register_type::<(Mesh3d, MeshMaterial3d<StandardMaterial>)>()
-        .register_type::<(SkinnedMesh, MorphWeights, MeshMorphWeights)>()
-        .register_type::<(AnimationPlayer, AnimationTargetId, AnimatedBy)>()
-        .register_type::<(GltfSceneName, GltfMeshName, GltfMaterialName)>()
-        .register_type::<(GltfExtras, GltfSceneExtras)>()
-        .register_type::<(GltfMeshExtras, GltfMaterialExtras)>();
+    crate::reflection::register_gltf_components(app);
 }
 
 fn load(

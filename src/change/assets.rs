@@ -22,12 +22,12 @@ use crate::graph::DataType;
 
 pub(super) fn build(render_app: &mut SubApp) {
     render_app.add_systems(
-        ExtractSchedule,
+        super::TrackChanges,
         (
             (list_images, find_sprites, find_lighting)
                 .chain()
                 .in_set(Track::Images),
-            mark_image_viewers.after(Track::Assets).before(Track::Graph),
+            mark_image_viewers.after(Track::Assets),
         ),
     );
     track_assets_of::<Mesh3d>(render_app);
@@ -176,7 +176,7 @@ fn find_lighting(
 
 /// Has changes of the asset that `C` holds, and of the images that it depends on, traced to entities.
 pub(crate) fn track_assets_of<C: AsAssetId>(render_app: &mut SubApp) {
-    render_app.add_systems(ExtractSchedule, trace::<C>.in_set(Track::Assets));
+    render_app.add_systems(super::TrackChanges, trace::<C>.in_set(Track::Assets));
 }
 
 fn trace<C: AsAssetId>(

@@ -37,7 +37,7 @@ pub(super) struct ComponentTracker {
 
 pub(super) fn build(render_app: &mut SubApp) {
     render_app.init_resource::<ComponentTracker>().add_systems(
-        ExtractSchedule,
+        super::TrackChanges,
         (scan, follow_references).chain().in_set(Track::Components),
     );
 }

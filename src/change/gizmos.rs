@@ -13,7 +13,7 @@ use bevy::{
 use super::{Changes, Reason, Track};
 
 pub(super) fn build(render_app: &mut SubApp) {
-    render_app.add_systems(ExtractSchedule, compare.in_set(Track::Assets));
+    render_app.add_systems(super::TrackChanges, compare.in_set(Track::Assets));
 }
 
 fn compare(

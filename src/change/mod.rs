@@ -22,7 +22,10 @@ use std::collections::{HashMap, HashSet};
 
 use bevy::{
     camera::{NormalizedRenderTarget, visibility::RenderLayers},
-    ecs::entity::EntityHashMap,
+    ecs::{
+        entity::EntityHashMap,
+        schedule::{ScheduleLabel, SingleThreadedExecutor},
+    },
     prelude::*,
     render::{
         RenderApp,
@@ -68,13 +71,21 @@ impl Default for CacheSettings {
     }
 }
 
-/// The steps of tracking in `ExtractSchedule`. The graph is updated after them.
+/// Collects the frame's changes, during extraction. Its systems are small and chained, so it is a
+/// schedule of its own, on one thread.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TrackChanges;
+
+/// The part of extraction that runs [`TrackChanges`] and then updates the graph.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct UpdateGraph;
+
+/// The steps of [`TrackChanges`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Track {
     Components,
     Images,
     Assets,
-    Graph,
 }
 
 /// Who shows an image.
@@ -263,16 +274,13 @@ pub(crate) fn build(app: &mut App) {
     render_app
         .init_resource::<Changes>()
         .configure_sets(
-            ExtractSchedule,
-            (
-                Track::Components,
-                Track::Images,
-                Track::Assets,
-                Track::Graph,
-            )
-                .chain(),
+            TrackChanges,
+            (Track::Components, Track::Images, Track::Assets).chain(),
         )
-        .add_systems(ExtractSchedule, begin_frame.before(Track::Components));
+        .edit_schedule(TrackChanges, |schedule| {
+            _ = schedule.set_executor(SingleThreadedExecutor::new())
+        })
+        .add_systems(TrackChanges, begin_frame.before(Track::Components));
     names::build(render_app);
     components::build(render_app);
     assets::build(render_app);

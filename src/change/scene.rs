@@ -53,7 +53,10 @@ pub(super) fn build(render_app: &mut SubApp) {
         .add_systems(RenderStartup, |mut scenes: ResMut<Scenes>| {
             scenes.views.clear()
         })
-        .add_systems(ExtractSchedule, find_temporal_effects.in_set(Track::Assets));
+        .add_systems(
+            super::TrackChanges,
+            find_temporal_effects.in_set(Track::Assets),
+        );
 }
 
 fn find_temporal_effects(

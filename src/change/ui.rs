@@ -41,13 +41,8 @@ pub(super) fn build(render_app: &mut SubApp) {
     );
     render_app
         .init_resource::<UiCache>()
-        .add_systems(
-            ExtractSchedule,
-            (
-                find_images.in_set(Track::Assets),
-                decide.after(Track::Graph),
-            ),
-        )
+        .add_systems(super::TrackChanges, find_images.in_set(Track::Assets))
+        .add_systems(ExtractSchedule, decide.after(super::UpdateGraph))
         .configure_sets(
             ExtractSchedule,
             gated

@@ -26,7 +26,9 @@ use super::{
     watch::CameraWatch,
 };
 use crate::{
-    change::{Changes, Pace, Reason, ShadowCache, Track, begin_deciding, image_of},
+    change::{
+        Changes, Pace, Reason, ShadowCache, TrackChanges, UpdateGraph, begin_deciding, image_of,
+    },
     gpu::NodeError,
     graph::KeepReason,
     stock::{ConfigureViews, StockPasses, view},
@@ -66,12 +68,16 @@ pub(crate) fn build(render_app: &mut SubApp, status: GraphStatus) {
         })
         .init_gpu_resource::<GlobalUniforms>()
         .add_schedule(pass)
+        // Its few systems are chained, and most need the whole world.
+        .edit_schedule(RenderGraph, |schedule| {
+            _ = schedule.set_executor(SingleThreadedExecutor::new())
+        })
         .add_systems(RenderStartup, |mut runtime: ResMut<Runtime>| {
             runtime.new_device = true
         })
         .add_systems(
             ExtractSchedule,
-            with_runtime(Runtime::extract).in_set(Track::Graph),
+            with_runtime(Runtime::extract).in_set(UpdateGraph),
         )
         .add_systems(
             Render,
@@ -94,6 +100,7 @@ fn with_runtime(work: impl Fn(&mut Runtime, &mut World)) -> impl Fn(&mut World) 
 
 impl Runtime {
     fn extract(&mut self, world: &mut World) {
+        world.run_schedule(TrackChanges);
         let is_adopted = |camera: &Arc<CameraInfo>| {
             self.running
                 .as_ref()
