@@ -3,18 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use bevy::{
-    animation::{AnimatedBy, AnimationTargetId},
     asset::{AssetPath, RecursiveDependencyLoadState},
-    camera::{
-        primitives::Aabb,
-        visibility::{DynamicSkinnedMeshBounds, NoFrustumCulling},
-    },
+    camera::primitives::Aabb,
     gltf::*,
     math::{
         Vec3A,
         bounding::{Aabb3d, BoundingVolume},
     },
-    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
     prelude::*,
     world_serialization::WorldInstanceReady,
 };

@@ -1,7 +1,11 @@
 //! The tracer's depth against a small-step march on the CPU, on a device with WebGPU's default
 //! limits and no optional features.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
 
 use bevy::{
     math::bounding::{Aabb3d, BoundingVolume},
@@ -9,7 +13,7 @@ use bevy::{
     tasks::block_on,
 };
 use bevy_strata::sdf::{
-    self, Compiled, Operators, ProbeView, SdfProbe,
+    self, Compiled, Operators, ProbeView, SdfProbe, Sources,
     ir::{Evaluator, Uniforms},
 };
 
@@ -349,6 +353,41 @@ fn every_operator_that_makes_a_shape_matches_the_reference() {
         Vec::from_iter(shapes.filter(fails).map(|operator| operator.name)),
         [""; 0]
     );
+}
+
+fn shape_files(folder: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let within = |path: PathBuf| {
+        if path.is_dir() {
+            shape_files(&path)
+        } else {
+            vec![path]
+        }
+    };
+    let is_shape = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "sdf");
+    paths.flat_map(within).filter(is_shape).collect()
+}
+
+#[test]
+fn every_shape_in_the_assets_folder_matches_the_reference() {
+    let root = std::env::var("STRATA_ASSETS").map_or(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("assets"),
+        PathBuf::from,
+    );
+    let files = shape_files(&root);
+    assert!(!files.is_empty());
+    let fails = |file: &&PathBuf| {
+        let name = file.strip_prefix(&root).unwrap().to_str().unwrap();
+        let mut sources = Sources::new(name, &fs::read(file).unwrap());
+        while let Some(library) = sources.wanted() {
+            sources.supply(fs::read(root.join(library)));
+        }
+        let shape = sources.compile(&Operators::default()).unwrap();
+        !passes(|| Case::of(shape).check_framed(name, 0.7))
+    };
+    assert_eq!(Vec::from_iter(files.iter().filter(fails)), [&root; 0]);
 }
 
 /// Whether a check holds and shows something. One failure does not hide the next.
