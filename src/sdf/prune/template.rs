@@ -170,6 +170,8 @@ impl Templates {
         mut placed: HashMap<Id, usize>,
         mut resolve: impl FnMut(Id) -> Id,
     ) {
+        // A fillet keeps its operator's order, since the forms of its sides differ at every step.
+        let is_fillet = !placed.is_empty();
         // Each value is met twice: to queue its operands, and then to take their nodes.
         let mut pending: Vec<_> = roots.iter().rev().map(|&root| (root, false)).collect();
         let mut finished = Vec::new();
@@ -191,8 +193,11 @@ impl Templates {
                         finished.push(node);
                     } else {
                         pending.push((source, true));
-                        let args =
-                            self.in_order(program[id].op, program[id].args().iter().copied());
+                        let args = program[id].args();
+                        let args = match is_fillet {
+                            true => [0, 1, 2].map(|index| args.get(index).copied()),
+                            false => self.in_order(program[id].op, args.iter().copied()),
+                        };
                         let args = args.into_iter().flatten().rev();
                         pending.extend(args.map(|arg| (Source::Value(arg), false)));
                     }
