@@ -14,7 +14,7 @@ use std::{
 use petgraph::{
     Direction::Incoming,
     stable_graph::{NodeIndex, StableDiGraph},
-    visit::EdgeRef,
+    visit::{EdgeRef, IntoEdgeReferences},
 };
 
 use super::{Declaration, GraphError, Input, Output, Plan, port::Arity};
@@ -131,6 +131,7 @@ pub(super) struct Entry<B: Body> {
     body: B,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Edge {
     /// Output and input; none on an edge that only orders.
     pub ports: Option<(&'static str, &'static str)>,
@@ -205,6 +206,7 @@ impl<B: Body> Graph<B> {
     ) -> Result<(), GraphError> {
         self.rebuilds += 1;
         let this_rebuild = self.rebuilds;
+        self.remove_edges_into_ensured();
         build(self)?;
         let unwanted: Vec<_> = self
             .ensured
@@ -400,6 +402,23 @@ impl<B: Body> Graph<B> {
         self.nodes
             .add_edge(from.index, to.index, Edge { ports, serial });
         self.revision += 1;
+    }
+
+    /// All at once, since removing one edge walks all the others that leave its source.
+    fn remove_edges_into_ensured(&mut self) {
+        let ensured = self
+            .ensured
+            .values()
+            .filter(|(id, _)| self.entry(*id).is_ok());
+        let ensured: HashSet<_> = ensured.map(|(id, _)| id.index).collect();
+        let kept: Vec<_> = (self.nodes.edge_references())
+            .filter(|edge| !ensured.contains(&edge.target()))
+            .map(|edge| (edge.source(), edge.target(), *edge.weight()))
+            .collect();
+        self.nodes.clear_edges();
+        for (from, to, edge) in kept {
+            self.nodes.add_edge(from, to, edge);
+        }
     }
 
     fn remove_edges_into(&mut self, to: NodeId, remove: impl Fn(NodeIndex, &Edge) -> bool) {

@@ -6,20 +6,19 @@ use std::path::Path;
 use bevy::{camera::visibility::RenderLayers, prelude::*};
 use serde::Deserialize;
 
-use super::NodeFile;
+use super::{NodeFile, NodeTypes};
 use crate::{
-    StrataApp,
     gpu::{NodeError, NodeResult},
     layer::{Filter, LightMode},
     nodes::*,
 };
 
 pub(super) fn register(app: &mut App) {
-    app.register_node_with("capture", |(), _| Ok(CaptureNode))
-        .register_node_with("cull", cull)
-        .register_node_with("effect", effect)
-        .register_node_with("mesh", mesh)
-        .register_node_with("shadow", |(), _| Ok(ShadowNode));
+    NodeTypes::register(app, "capture", |(), _| Ok(CaptureNode));
+    NodeTypes::register(app, "cull", cull);
+    NodeTypes::register(app, "effect", effect);
+    NodeTypes::register(app, "mesh", mesh);
+    NodeTypes::register(app, "shadow", |(), _| Ok(ShadowNode));
 }
 
 #[derive(Default, Deserialize)]

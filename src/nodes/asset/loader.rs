@@ -1,6 +1,6 @@
 //! From a file's bytes to a checked subgraph.
 
-use std::{cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
 use bevy::{
     asset::{AssetLoader, LoadContext, io::Reader},
@@ -108,8 +108,6 @@ impl GraphLoader {
             needs: file.needs,
         };
         check(&mut subgraph)?;
-        // A rebuild removes edges from the first node on, and the graph finds its newest ones first.
-        (subgraph.edges).sort_by_key(|edge| Reverse(edge.destination()));
         Ok(subgraph)
     }
 }

@@ -45,14 +45,6 @@ pub(super) enum Link {
     },
 }
 
-impl Link {
-    pub fn destination(&self) -> usize {
-        match *self {
-            Self::Data { to, .. } | Self::Order { then: to, .. } => to,
-        }
-    }
-}
-
 /// A subgraph's nodes in one graph.
 pub(super) struct Instance {
     pub nodes: Vec<Option<NodeId>>,
