@@ -28,7 +28,7 @@ use bevy::{
 };
 
 use crate::{
-    gpu::read_texture,
+    gpu::{WaitingPipelines, read_texture},
     runtime::{GraphStatus, Outcome},
 };
 
@@ -79,14 +79,14 @@ pub fn target(world: &mut World, size: UVec2) -> Handle<Image> {
     world.resource_mut::<Assets<Image>>().add(image)
 }
 
-/// Runs frames until no pipeline and no node has been waiting for three in a row. It knows nothing
-/// of other assets: wait for those first.
+/// Runs frames until no pipeline and no node has been waiting for three in a row. It waits three
+/// seconds for a missing shader, and knows nothing of other assets: wait for those first.
 pub fn settle(app: &mut App) -> Result<(), HeadlessError> {
     let give_up = Instant::now() + Duration::from_secs(120);
-    let mut quiet_frames = 0;
+    let (mut quiet_frames, mut pipelines) = (0, WaitingPipelines::default());
     while quiet_frames < 3 {
         app.update();
-        quiet_frames = match waiting_for(app)? {
+        quiet_frames = match waiting_for(app, &mut pipelines)? {
             None => quiet_frames + 1,
             Some(what) if Instant::now() > give_up => return Err(HeadlessError::Unsettled(what)),
             Some(_) => 0,
@@ -95,13 +95,11 @@ pub fn settle(app: &mut App) -> Result<(), HeadlessError> {
     Ok(())
 }
 
-fn waiting_for(app: &App) -> Result<Option<String>, HeadlessError> {
-    if render_world(app)?
-        .resource::<PipelineCache>()
-        .waiting_pipelines()
-        .next()
-        .is_some()
-    {
+fn waiting_for(
+    app: &App,
+    pipelines: &mut WaitingPipelines,
+) -> Result<Option<String>, HeadlessError> {
+    if pipelines.look(render_world(app)?).is_compiling {
         return Ok(Some("a pipeline".to_owned()));
     }
     let (plan, outcomes) = app

@@ -43,7 +43,7 @@ impl Plugin for StrataPlugin {
             stock::build(render_app);
             gpu::build(render_app);
             runtime::build(render_app, status);
-            stock::guards::build(app);
+            runtime::guards::build(app);
             nodes::build(app);
         }
         #[cfg(feature = "ui")]

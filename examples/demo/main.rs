@@ -5,7 +5,6 @@
 mod common;
 mod hud;
 mod model;
-mod reflection;
 mod scene;
 
 use std::path::PathBuf;

@@ -40,7 +40,6 @@ struct Unfitted;
 pub fn plugin(app: &mut App) {
     app.add_systems(PostStartup, load)
         .add_systems(Update, (spawn, fit));
-    crate::reflection::register_gltf_components(app);
 }
 
 fn load(

@@ -68,6 +68,7 @@ fn scan(
             None => (kind.fades && !moved_cameras.is_empty())
                 .then(|| Reason::Unproved("VisibilityRange".into())),
         };
+        changes.has_fading_meshes |= kind.fades;
         let is_only_drawable = kind.drawable && !(kind.camera || kind.scenery || kind.ui);
         match every_frame {
             Some(reason) if is_only_drawable => changes.drawables.add(entities(), reason),

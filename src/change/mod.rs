@@ -5,7 +5,6 @@
 //! does every system and material that is not Bevy's own or has not been declared still.
 
 mod assets;
-mod cascades;
 mod components;
 mod gizmos;
 mod kinds;
@@ -41,6 +40,7 @@ pub(crate) use pace::Pace;
 pub use reason::Reason;
 pub(crate) use scene::{Scenes, begin_deciding};
 pub(crate) use shadows::ShadowCache;
+pub use shadows::ShadowWork;
 #[cfg(feature = "ui")]
 pub(crate) use ui::UiCache;
 
@@ -52,8 +52,8 @@ pub struct CacheSettings {
     pub layers: bool,
     /// Keep shadow maps until their light or a caster changes.
     pub shadows: bool,
-    /// Bytes to spend on giving cameras sun shadow maps of their own. Cameras past it share Bevy's
-    /// and redraw them. A single camera needs none.
+    /// Bytes that the sun's shadows may take beyond Bevy's own maps, for cameras' cascades and for
+    /// pictures of their still casters. What does not fit is drawn again.
     pub shadow_budget: u64,
     /// Redraw what would be kept, compare, and report each layer that would have been stale. This
     /// waits for the GPU, so it is slow.
@@ -65,7 +65,7 @@ impl Default for CacheSettings {
         Self {
             layers: true,
             shadows: true,
-            shadow_budget: 256 << 20,
+            shadow_budget: 512 << 20,
             verify: false,
         }
     }
@@ -115,6 +115,7 @@ pub(crate) struct Changes {
     /// By camera.
     ui: EntityHashMap<Reason>,
     assets_arrived: bool,
+    has_fading_meshes: bool,
     /// Images whose assets have changed.
     images: HashSet<AssetId<Image>>,
     /// Those, and the images that the GPU may write, with who shows each.
@@ -184,6 +185,17 @@ impl Changes {
         world: &World,
         own_target: Option<AssetId<Image>>,
     ) -> Option<Reason> {
+        self.among(visible, world, own_target)
+            .or_else(|| visibility_change(visible))
+    }
+
+    /// [`Self::in_list`], without what has come into view or left it.
+    fn among(
+        &self,
+        visible: &RenderVisibleEntities,
+        world: &World,
+        own_target: Option<AssetId<Image>>,
+    ) -> Option<Reason> {
         let respecialized = &world.resource::<DirtySpecializations>().changed_renderables;
         let other_image_is_new = !self.images.is_empty()
             || self
@@ -209,13 +221,7 @@ impl Changes {
                     .find(|entity| lists(class, entity))
                     .and_then(|&entity| self.drawables.get(entity)),
             };
-            let (added, removed) = (class.added_entities.first(), class.removed_entities.first());
             changed
-                .or_else(|| {
-                    added
-                        .or(removed)
-                        .map(|(_, entity)| Reason::Visibility(entity.id()))
-                })
                 .or_else(|| {
                     respecialized
                         .iter()
@@ -230,6 +236,14 @@ impl Changes {
                 })
         })
     }
+}
+
+fn visibility_change(visible: &RenderVisibleEntities) -> Option<Reason> {
+    let mut came_or_went = visible
+        .classes
+        .values()
+        .flat_map(|class| class.added_entities.iter().chain(&class.removed_entities));
+    Some(Reason::Visibility(came_or_went.next()?.1.id()))
 }
 
 pub(crate) fn image_of(target: Option<&NormalizedRenderTarget>) -> Option<AssetId<Image>> {
@@ -268,7 +282,7 @@ pub(crate) fn build(app: &mut App) {
     if app.get_sub_app(RenderApp).is_none() {
         return;
     }
-    cascades::build(app);
+    shadows::build(app);
     pace::build(app);
     let render_app = app.sub_app_mut(RenderApp);
     render_app
@@ -286,7 +300,6 @@ pub(crate) fn build(app: &mut App) {
     assets::build(render_app);
     gizmos::build(render_app);
     scene::build(render_app);
-    shadows::build(render_app);
     #[cfg(feature = "ui")]
     ui::build(render_app);
 }

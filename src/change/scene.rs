@@ -13,7 +13,6 @@ use bevy::{
         Extract, RenderStartup,
         camera::{DirtySpecializations, ExtractedCamera, PendingQueues},
         render_asset::RenderAssetBytesPerFrameLimiter,
-        render_resource::PipelineCache,
         sync_world::MainEntity,
         view::{ExtractedView, RenderVisibleEntities, RetainedViewEntity},
     },
@@ -21,7 +20,7 @@ use bevy::{
 };
 
 use super::{Changes, Pace, Reason, ShadowCache, StillNames, Track};
-use crate::layer::FreezeTemporal;
+use crate::{gpu::WaitingPipelines, layer::FreezeTemporal};
 
 /// GPU light clustering sizes itself from a readback, which takes this many frames to come round twice.
 const CLUSTER_FRAMES: u32 = 8;
@@ -45,13 +44,14 @@ pub(crate) struct Scenes {
     /// By main-world camera: an effect that changes with the frame number, and the frames after
     /// which it may be frozen.
     temporal: EntityHashMap<(&'static str, Option<u32>)>,
+    pipelines: WaitingPipelines,
 }
 
 pub(super) fn build(render_app: &mut SubApp) {
     render_app
         .init_resource::<Scenes>()
         .add_systems(RenderStartup, |mut scenes: ResMut<Scenes>| {
-            scenes.views.clear()
+            (scenes.views, scenes.pipelines) = default()
         })
         .add_systems(
             super::TrackChanges,
@@ -99,11 +99,8 @@ fn find_temporal_effects(
 
 /// Finishes this frame's changes, now that Bevy has queued and has compiled what it can.
 pub(crate) fn begin_deciding(world: &mut World) {
-    let is_compiling = world
-        .resource::<PipelineCache>()
-        .waiting_pipelines()
-        .next()
-        .is_some();
+    let pipelines =
+        world.resource_scope(|world, mut scenes: Mut<Scenes>| scenes.pipelines.look(world));
     let is_rationing = world
         .get_resource::<RenderAssetBytesPerFrameLimiter>()
         .is_some_and(|limiter| {
@@ -111,8 +108,8 @@ pub(crate) fn begin_deciding(world: &mut World) {
         });
     let unproved = world.resource::<StillNames>().unproved_system().cloned();
     let mut changes = world.resource_mut::<Changes>();
-    changes.incomplete = is_compiling || is_rationing;
-    if is_rationing {
+    changes.incomplete = pipelines.is_compiling || is_rationing;
+    if is_rationing || pipelines.has_late_news {
         Reason::Incomplete.add_to(&mut changes.everything);
     }
     if let Some(system) = unproved {
@@ -139,7 +136,9 @@ impl Scenes {
     /// Why the scene of `view` may look different from when this was last asked.
     pub fn change(world: &mut World, view: Entity) -> Option<Reason> {
         world.resource_scope(|world, mut scenes: Mut<Self>| {
-            let Self { views, temporal } = &mut *scenes;
+            let Self {
+                views, temporal, ..
+            } = &mut *scenes;
             let scene = views.entry(view).or_default();
             if scene.verdict.is_none() {
                 let in_cascades = ShadowCache::observe_cascades(world, view);
@@ -156,7 +155,9 @@ impl Scenes {
         let has_clusters =
             world.get::<Camera3d>(view).is_some() && clustered_lights(world, view) > 0;
         let camera = world.get::<MainEntity>(view).map(|camera| camera.id());
-        let Self { views, temporal } = world.resource_mut::<Self>().into_inner();
+        let Self {
+            views, temporal, ..
+        } = world.resource_mut::<Self>().into_inner();
         let Some(scene) = views
             .get_mut(&view)
             .filter(|scene| !scene.has_settled_a_frame)

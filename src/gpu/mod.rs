@@ -4,6 +4,7 @@ mod bindings;
 mod pipeline;
 mod readback;
 mod shaders;
+mod waiting;
 
 use bevy::{prelude::*, render::renderer::RenderDevice, tasks::futures::now_or_never};
 
@@ -11,6 +12,7 @@ pub use bindings::{BindGroups, Binding, Bindings, Bound};
 pub use pipeline::{LiveComputePipeline, LivePipeline, LiveRenderPipeline};
 pub(crate) use readback::read_texture;
 pub(crate) use shaders::Shaders;
+pub(crate) use waiting::WaitingPipelines;
 
 /// Why a node or a module drew nothing in this frame. The rest of the frame goes on.
 ///

@@ -1,9 +1,6 @@
 //! Pipelines that follow their shaders, and keep the last good version when a save breaks one.
 
-use std::{
-    sync::{Arc, Mutex, PoisonError, Weak},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bevy::{
     platform::time::Instant,
@@ -16,10 +13,10 @@ use bevy::{
     shader::ShaderCacheError,
 };
 
-use super::{NodeError, NodeResult, Shaders, checked, shaders::Incomplete};
-
-/// Imports load in their own time. One that is still missing after this is taken for a mistake.
-const PATIENCE: Duration = Duration::from_secs(3);
+use super::{
+    NodeError, NodeResult, Shaders, checked,
+    shaders::{Incomplete, PATIENCE},
+};
 
 /// A pipeline that is compiled when it is first used, and again when its shaders change.
 ///

@@ -1,6 +1,9 @@
 //! The render world's copy of every shader, with when each last changed.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use bevy::{
     asset::AssetPath,
@@ -8,6 +11,9 @@ use bevy::{
     render::Extract,
     shader::{ShaderImport, Source},
 };
+
+/// Shaders load in their own time. One that is still missing after this is taken for a mistake.
+pub(super) const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Resource, Default)]
 pub(crate) struct Shaders {

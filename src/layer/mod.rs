@@ -1,7 +1,6 @@
 //! The components that configure a camera's part of the graph.
 
 mod cull;
-
 mod redraw;
 mod style;
 mod viewpoint;

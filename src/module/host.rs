@@ -9,7 +9,7 @@ use bevy::{
     ecs::change_detection::Tick,
     prelude::*,
     render::{
-        render_resource::{TextureFormat, TextureView},
+        render_resource::{DownlevelFlags, TextureFormat, TextureView},
         renderer::{RenderAdapter, RenderDevice},
         view::ExtractedView,
     },
@@ -73,12 +73,14 @@ pub(crate) fn register<M: Module>(app: &mut App) {
 }
 
 fn missing(needs: Requirements, main: &World) -> Option<String> {
-    let features = needs.features - main.get_resource::<RenderDevice>()?.features();
-    let downlevel = needs.downlevel
-        - main
-            .get_resource::<RenderAdapter>()?
-            .get_downlevel_capabilities()
-            .flags;
+    let device = main.get_resource::<RenderDevice>()?;
+    let adapter = main.get_resource::<RenderAdapter>()?;
+    let mut flags = adapter.get_downlevel_capabilities().flags;
+    // An app can ask for limits without compute, on an adapter that has it.
+    if device.limits().max_compute_workgroup_size_x == 0 {
+        flags.remove(DownlevelFlags::COMPUTE_SHADERS);
+    }
+    let (features, downlevel) = (needs.features - device.features(), needs.downlevel - flags);
     let names = features
         .iter_names()
         .map(|flag| flag.0)

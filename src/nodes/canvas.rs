@@ -11,6 +11,7 @@ use super::{
     CameraView, Layers,
     camera::resolve_clear_color,
     layers::{Blend, LayerImage, Region},
+    paint::texels_from,
 };
 use crate::{
     change::{Changes, Pace, Reason},
@@ -293,16 +294,8 @@ pub(super) fn copy_out<N>(
 ) -> NodeResult<Region> {
     let (world, encoder) = cx.world_and_encoder();
     let copy = keep_copy_of(target, kept, world, size)?;
-    let source = TexelCopyTextureInfo {
-        origin: Origin3d {
-            x: area.min.x,
-            y: area.min.y,
-            z: 0,
-        },
-        ..target.main_texture().as_image_copy()
-    };
     encoder.copy_texture_to_texture(
-        source,
+        texels_from(target.main_texture(), area.min),
         copy.texture.as_image_copy(),
         area.size().to_extents(),
     );

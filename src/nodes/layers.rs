@@ -111,6 +111,10 @@ impl LayerImage {
             mask: None,
         }
     }
+
+    pub fn is_plain(&self) -> bool {
+        self.opacity == 1.0 && self.mask.is_none()
+    }
 }
 
 /// Gives layers the opacity, blend mode and mask of a [`Layer`].

@@ -92,7 +92,12 @@ pub(super) fn run_stages(canvas: &Canvas, world: &mut World, until: Stage) -> No
         .has_run(camera.view, Stage::Geometry)
     {
         Scenes::drawing(world, camera.view);
-        ShadowCache::skip_fresh_cascades(world, camera.view);
+        ShadowCache::plan_cascades(world, camera.view);
+    }
+    if until >= Stage::Shadows && ShadowCache::has_unfinished_cascades(world, camera.view) {
+        let stages = Stages::up_to(Stage::Shadows);
+        StockPasses::run(world, camera.view, camera.schedule(), stages)?;
+        ShadowCache::finish_cascades(world, camera.view);
     }
     let stages = Stages::up_to(until).without(Stages::only(Stage::Output));
     Ok(StockPasses::run(

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use bevy::{
     asset::load_embedded_asset,
     camera::CompositingSpace,
+    image::ToExtents,
     prelude::*,
     render::{
         RenderApp,
@@ -74,6 +75,52 @@ struct Draw<'a> {
     area: URect,
 }
 
+impl Draw<'_> {
+    /// Whether the shader would only move the layer's bytes, and the textures allow a copy instead.
+    fn is_a_copy(&self, target: &wgpu::Texture, format: TextureFormat) -> bool {
+        let (layer, source) = (self.layer, self.layer.source.view.texture());
+        layer.blend == Blend::Replace
+            && layer.is_plain()
+            && self.above.is_none()
+            && layer.space == CompositingSpace::Linear
+            && layer.source.area.size() == layer.dest.size()
+            && source != target
+            && source.format() == format
+            && target.format().remove_srgb_suffix() == format.remove_srgb_suffix()
+            && source.usage().contains(TextureUsages::COPY_SRC)
+            && target.usage().contains(TextureUsages::COPY_DST)
+            && source.sample_count().max(target.sample_count()) == 1
+            && target.mip_level_count().max(target.depth_or_array_layers()) == 1
+    }
+}
+
+fn copy(encoder: &mut CommandEncoder, attachment: &RenderPassColorAttachment, draws: &[Draw]) {
+    let target = attachment.view.texture();
+    let whole = URect::new(0, 0, target.width(), target.height());
+    if attachment.ops.load != LoadOp::Load && draws.iter().all(|draw| draw.area != whole) {
+        attachment_pass(encoder, "strata clear", attachment.clone());
+    }
+    for Draw { layer, area, .. } in draws {
+        let corner = layer.source.area.min + area.min - layer.dest.min;
+        encoder.copy_texture_to_texture(
+            texels_from(layer.source.view.texture(), corner),
+            texels_from(target, area.min),
+            area.size().to_extents(),
+        );
+    }
+}
+
+/// One end of a copy.
+pub(super) fn texels_from(
+    texture: &wgpu::Texture,
+    UVec2 { x, y }: UVec2,
+) -> TexelCopyTextureInfo<'_> {
+    TexelCopyTextureInfo {
+        origin: Origin3d { x, y, z: 0 },
+        ..texture.as_image_copy()
+    }
+}
+
 /// Paints at most once in a frame, since a buffer has one content for the whole frame.
 #[derive(Default)]
 pub struct Painter {
@@ -98,6 +145,10 @@ impl Painter {
             layers,
             clip.intersect(URect::new(0, 0, texture.width(), texture.height())),
         );
+        if draws.iter().all(|draw| draw.is_a_copy(texture, format)) {
+            copy(encoder, &attachment, &draws);
+            return Ok(());
+        }
         let (buffer, stride) = self.upload(world, &draws);
         let mut pass = attachment_pass(encoder, "strata compositor", attachment.clone());
         let mut result = Ok(());
@@ -220,7 +271,6 @@ pub(super) fn write_uniforms(
 }
 
 fn draws(layers: &[LayerImage], clip: URect) -> Vec<Draw<'_>> {
-    let is_plain = |layer: &LayerImage| layer.opacity == 1.0 && layer.mask.is_none();
     let over = Blend::Mode(BlendMode::Normal);
     let mut draws: Vec<Draw> = Vec::with_capacity(layers.len());
     for layer in layers {
@@ -232,14 +282,14 @@ fn draws(layers: &[LayerImage], clip: URect) -> Vec<Draw<'_>> {
             draws.retain(|draw| !contains(area, draw.area));
         }
         let can_ride = layer.blend == over
-            && is_plain(layer)
+            && layer.is_plain()
             && layer.space == CompositingSpace::Linear
             && layer.source.area.size() == layer.dest.size();
         let can_carry = |draw: &&mut Draw| {
             let below = draw.layer;
             draw.above.is_none()
                 && below.dest == layer.dest
-                && is_plain(below)
+                && below.is_plain()
                 && [over, Blend::Replace].contains(&below.blend)
         };
         match draws.last_mut().filter(can_carry) {

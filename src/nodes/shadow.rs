@@ -53,7 +53,7 @@ impl GraphNode for LightShadowsNode {
     fn execute(&self, _: &mut (), cx: &mut NodeContext<Self>) -> NodeResult {
         let world = cx.world_mut();
         let mut views = world.resource::<TakenShadowViews>().views.clone();
-        ShadowCache::keep_outdated(world, &mut views, true);
+        ShadowCache::plan_lamps(world, &mut views);
         for &view in &views {
             StockPasses::run(world, view, Core3d.intern(), Stages::ALL)?;
         }

@@ -263,6 +263,7 @@ impl Runtime {
         view::release(world);
         let mut status = self.status.lock();
         status.plan = plan;
+        status.shadows = ShadowCache::work(world);
         status.outcomes.clone_from(&self.outcomes);
         status.reasons.clone_from(&self.frame.reasons);
     }

@@ -5,6 +5,7 @@ mod context;
 mod driver;
 mod frame_graph;
 mod globals;
+pub(crate) mod guards;
 mod node;
 mod observer;
 pub(crate) mod picking;

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bevy::prelude::*;
 
 use super::TextureShape;
-use crate::{change::Reason, graph::Plan};
+use crate::{
+    change::{Reason, ShadowWork},
+    graph::Plan,
+};
 
 /// The plan of a [`NodeGraph`](super::NodeGraph).
 pub type FramePlan = Plan<TextureShape>;
@@ -41,6 +44,7 @@ pub(super) struct Status {
     pub plan: Arc<FramePlan>,
     pub outcomes: Vec<Outcome>,
     pub reasons: Vec<Option<Reason>>,
+    pub shadows: ShadowWork,
     pub compiles: u64,
     errors: Vec<String>,
 }
@@ -65,6 +69,11 @@ impl GraphStatus {
     pub fn reasons(&self) -> (Arc<FramePlan>, Vec<Option<Reason>>) {
         let status = self.lock();
         (status.plan.clone(), status.reasons.clone())
+    }
+
+    /// What the shadow maps took in the last frame.
+    pub fn shadows(&self) -> ShadowWork {
+        self.lock().shadows
     }
 
     /// How many plans have been compiled.

@@ -1,7 +1,6 @@
-//! The only place that reaches into Bevy's own schedules, views and passes.
+//! Reaches into Bevy's own schedules, views and passes.
 
 mod gate;
-pub(crate) mod guards;
 mod idle;
 mod scratch;
 pub(crate) mod shadows;
@@ -18,7 +17,7 @@ pub(crate) use scratch::{ScratchKey, ScratchTargets};
 pub use stage::Stage;
 pub(crate) use stage::{Stages, name_of};
 pub use visibility::MeshList;
-pub(crate) use visibility::ViewLists;
+pub(crate) use visibility::{FilterLists, ViewLists};
 
 /// The part of `Render` in which nodes configure views: after extraction, before Bevy reads them.
 #[derive(SystemSet, Debug, Clone, PartialEq, Eq, Hash)]

@@ -86,15 +86,23 @@ impl ViewLists {
     }
 }
 
+/// The part of `Render` in which the extracted visible lists are narrowed.
+#[derive(SystemSet, Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct FilterLists;
+
 pub(super) fn build(render_app: &mut SubApp) {
+    render_app.configure_sets(
+        Render,
+        FilterLists
+            .after(ConfigureViews)
+            .in_set(RenderSystems::PrepareAssets)
+            .before(collect_visible_cpu_culled_entities),
+    );
     let in_use = |lists: Res<ViewLists>| !lists.now.is_empty() || !lists.before.is_empty();
     render_app.init_resource::<ViewLists>().add_systems(
         Render,
         (
-            filter_cpu_culled
-                .after(ConfigureViews)
-                .in_set(RenderSystems::PrepareAssets)
-                .before(collect_visible_cpu_culled_entities),
+            filter_cpu_culled.in_set(FilterLists),
             filter_gpu_culled
                 .in_set(RenderSystems::PrepareMeshes)
                 .after(collect_gpu_culled_meshes)

@@ -160,6 +160,32 @@ fn an_unfinished_frame_is_never_kept() {
     }
 }
 
+#[test]
+fn a_missing_shader_lets_the_scene_rest_and_wakes_it_if_it_comes() {
+    let mut rig = Rig::custom(
+        |plugins| plugins.set(RenderPlugin::default()),
+        |app| {
+            parity::other_plugins(app.add_plugins(StrataPlugin::default()));
+        },
+    );
+    // Only a frame that may be unfinished is drawn again under this policy.
+    let camera = rig.camera((Redraw::OnDemand, Msaa::Off));
+    let mut shaders = rig.world_mut().resource_mut::<Assets<Shader>>();
+    let late = shaders.remove(&parity::STRIPES).unwrap();
+    let material = MeshMaterial3d(rig.add::<parity::Stripes>(parity::Stripes {}));
+    let mesh = Mesh3d(rig.add(Rectangle::from_length(2.0)));
+    rig.spawn((mesh, material, Transform::from_xyz(0.0, 0.0, 0.5 / 3.0)));
+    rig.rest().expect(128, 128, [0; 3]);
+    assert_eq!(rig.draws(camera, 10), 0);
+
+    let mut shaders = rig.world_mut().resource_mut::<Assets<Shader>>();
+    shaders.insert(&parity::STRIPES, late).unwrap();
+    // The stripes' blue is three times the depth.
+    let blue = rig.rest().at(128, 128)[2];
+    assert!(blue.abs_diff(188) <= 2, "{blue}");
+    assert_eq!(rig.draws(camera, 10), 0);
+}
+
 #[cfg(feature = "ui")]
 #[test]
 fn the_ui_and_the_world_are_drawn_apart() {

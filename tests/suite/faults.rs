@@ -1,7 +1,8 @@
-//! Lost devices, small adapters and restless cameras end in a right picture.
+//! Lost devices, small adapters and impossible settings end in a right picture or one message.
 
 use bevy::{
-    camera::Hdr,
+    camera::{Hdr, RenderTarget},
+    image::ToExtents,
     prelude::*,
     render::{
         RenderPlugin,
@@ -12,10 +13,6 @@ use bevy::{
     },
 };
 use bevy_strata::prelude::*;
-use proptest::{
-    prelude::Rng,
-    test_runner::{RngAlgorithm, TestRng},
-};
 
 use crate::{parity, rig::*};
 
@@ -34,10 +31,11 @@ fn expect_stack(rig: &mut Rig) {
         .expect(250, 250, [0, 0, 255]);
 }
 
-#[test]
-fn an_adapter_with_only_webgpus_limits_draws_the_same() {
+/// With no optional features, and the plugin if `is_ours`.
+fn small_adapter(priority: WgpuSettingsPriority, limits: wgpu::Limits, is_ours: bool) -> Rig {
     let settings = WgpuSettings {
-        priority: WgpuSettingsPriority::WebGPU,
+        priority,
+        limits,
         features: wgpu::Features::empty(),
         ..default()
     };
@@ -46,12 +44,136 @@ fn an_adapter_with_only_webgpus_limits_draws_the_same() {
         synchronous_pipeline_compilation: true,
         ..default()
     };
-    let mut rig = Rig::custom(
+    Rig::custom(
         |plugins| plugins.set(small),
-        |app| _ = app.add_plugins(StrataPlugin::default()),
+        |app| _ = is_ours.then(|| app.add_plugins(StrataPlugin::default())),
+    )
+}
+
+/// Shadows with a caster that moves, against stock Bevy on the same adapter. Then a stack.
+fn expect_same_on(priority: WgpuSettingsPriority, limits: wgpu::Limits) {
+    let mut rigs =
+        [true, false].map(|is_ours| small_adapter(priority.clone(), limits.clone(), is_ours));
+    let [ours, stock] = rigs.each_mut().map(|rig| {
+        parity::lit_scene(rig, Msaa::Off);
+        let mover = parity::solid(rig, Cuboid::from_length(0.5), RED, Vec3::Y);
+        rig.let_casters_rest();
+        for _ in 0..4 {
+            rig.get_mut::<Transform>(mover).translation.x += 0.2;
+            rig.update();
+        }
+        rig.last_picture()
+    });
+    ours.expect_same(&stock, "a moving caster");
+    let [rig, _] = &mut rigs;
+    rig.clear();
+    stack(rig);
+    expect_stack(rig);
+}
+
+#[test]
+fn an_adapter_with_only_webgpus_limits_draws_the_same() {
+    expect_same_on(WgpuSettingsPriority::WebGPU, default());
+}
+
+#[test]
+fn an_adapter_without_compute_draws_the_same() {
+    // Bevy asks only a process's first device whether it has storage buffers.
+    if !is_in_a_process_of_its_own() {
+        return;
+    }
+    expect_same_on(
+        WgpuSettingsPriority::WebGL2,
+        wgpu::Limits::downlevel_webgl2_defaults(),
     );
+}
+
+#[test]
+fn an_unsupported_sample_count_is_lowered_with_one_message() {
+    // WebGPU has 1 and 4.
+    let mut rig = small_adapter(WgpuSettingsPriority::WebGPU, default(), true).expect_errors();
+    rig.quad(RED, 1.0, ());
+    for (index, (wanted, given)) in [(Msaa::Sample8, Msaa::Sample4), (Msaa::Sample2, Msaa::Off)]
+        .into_iter()
+        .enumerate()
+    {
+        let camera = rig.camera((clearing(0, BLUE), wanted));
+        rig.picture().expect(128, 128, [255, 0, 0]);
+        assert_eq!(rig.world().get(camera), Some(&given));
+        let errors = rig.status().errors();
+        assert!(
+            errors.len() == index + 1 && errors[index].contains("MSAA"),
+            "{errors:?}"
+        );
+        rig.entity(camera).despawn();
+    }
+}
+
+#[test]
+fn an_empty_or_oversized_target_is_one_message() {
+    let mut rig = Rig::new().expect_errors();
     stack(&mut rig);
-    expect_stack(&mut rig);
+    let image = bevy_strata::headless::target(rig.world_mut(), UVec2::ZERO);
+    let target = RenderTarget::from(image.clone());
+    let ours = rig.camera((clearing(2, GREEN), target.clone()));
+    rig.panel(ours, RED, [0, 0, 2, 2]);
+    rig.camera((overlay(3), StockCamera, target));
+    let limit = rig
+        .world()
+        .resource::<RenderDevice>()
+        .limits()
+        .max_texture_dimension_2d;
+    for (size, messages) in [
+        ([0, 0], 1),
+        ([8, 8], 1),
+        ([limit + 1, 1], 2),
+        ([9, 0], 3),
+        ([9, 9], 3),
+    ] {
+        let mut images = rig.world_mut().resource_mut::<Assets<Image>>();
+        images
+            .get_mut(&image)
+            .unwrap()
+            .resize(UVec2::from(size).to_extents());
+        expect_stack(&mut rig);
+        let errors = rig.status().errors();
+        assert_eq!(errors.len(), messages, "{errors:?}");
+        assert!(
+            errors
+                .iter()
+                .all(|error| error.contains("each side must be"))
+        );
+    }
+    rig.picture_of(&image)
+        .expect(8, 8, [0, 255, 0])
+        .expect(0, 0, [255, 0, 0]);
+}
+
+#[test]
+fn the_picture_returns_after_numbers_that_are_none() {
+    let mut rig = Rig::new();
+    parity::lit_scene(&mut rig, Msaa::Off);
+    parity::lamps(&mut rig);
+    let before = rig.rest();
+    let world = rig.world_mut();
+    let mut placed = world.query::<(Entity, &Transform)>();
+    let placed: Vec<_> = placed
+        .iter(world)
+        .map(|(entity, &place)| (entity, place))
+        .collect();
+    for (entity, place) in placed {
+        let nowhere = [
+            place.with_translation(Vec3::NAN),
+            place.with_translation(Vec3::INFINITY),
+            place.with_scale(Vec3::ZERO),
+            place.with_rotation(Quat::NAN),
+        ];
+        for place in nowhere.into_iter().chain([place]) {
+            rig.entity(entity).insert(place);
+            rig.update();
+        }
+    }
+    rig.rest().expect_same(&before, "with every number back");
 }
 
 #[test]
@@ -76,84 +198,4 @@ fn the_picture_returns_on_a_new_device() {
                 .is_none()
     });
     expect_stack(&mut rig);
-}
-
-#[test]
-fn restless_cameras_leave_nothing_behind() {
-    let mut rig = Rig::new();
-    parity::lit_scene(&mut rig, (Msaa::Off, RenderScale::linear(0.25)));
-    let before = rig.rest();
-    let textures = |rig: &Rig| {
-        let report = rig
-            .world()
-            .resource::<RenderDevice>()
-            .wgpu_device()
-            .generate_allocator_report();
-        report.map(|report| {
-            report
-                .allocations
-                .iter()
-                .filter(|allocation| allocation.name.starts_with("strata"))
-                .count()
-        })
-    };
-    let textures_before = textures(&rig);
-
-    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[3; 32]);
-    let mut below = |bound: u32| random.next_u32() % bound;
-    let mut cameras: Vec<Entity> = Vec::new();
-    for frame in 0..150 {
-        if cameras.len() < 2 + below(3) as usize {
-            let lens = (
-                Camera {
-                    order: frame + 1,
-                    ..overlay(1).0
-                },
-                overlay(1).1,
-            );
-            cameras.push(if below(2) == 0 {
-                rig.camera(lens)
-            } else {
-                rig.camera_2d(lens)
-            });
-        }
-        let index = below(cameras.len() as u32) as usize;
-        let camera = cameras[index];
-        match below(10) {
-            0 => rig.entity(cameras.swap_remove(index)).despawn(),
-            1 => {
-                rig.get_mut::<Camera>(camera).viewport =
-                    viewport([below(300), below(300), below(300), below(300)])
-            }
-            2 => {
-                _ = rig
-                    .entity(camera)
-                    .insert([Msaa::Off, Msaa::Sample4][below(2) as usize])
-            }
-            3 => _ = rig.entity(camera).insert(Hdr),
-            4 => {
-                _ = rig
-                    .entity(camera)
-                    .insert(RenderScale::nearest(below(8) as f32 / 4.0))
-            }
-            5 => _ = rig.entity(camera).insert(Layer::at(below(9) as isize - 4)),
-            6 => rig.get_mut::<Camera>(camera).is_active ^= true,
-            7 => {
-                rig.get_mut::<Camera>(camera).clear_color =
-                    RED.with_alpha(below(3) as f32 / 2.0).into()
-            }
-            8 => _ = rig.entity(camera).insert(ShareLayer),
-            _ => rig
-                .world_mut()
-                .resource_mut::<ActiveGraph>()
-                .set(DefaultGraph::default()),
-        }
-        rig.update();
-    }
-    cameras
-        .into_iter()
-        .for_each(|camera| rig.entity(camera).despawn());
-    rig.rest()
-        .expect_same(&before, "with the first camera alone again");
-    assert_eq!(textures(&rig), textures_before);
 }

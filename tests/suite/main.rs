@@ -4,6 +4,7 @@ mod caching;
 mod cameras;
 mod culling;
 mod effects;
+mod endurance;
 mod examples;
 mod faults;
 mod graph_files;
@@ -30,6 +31,7 @@ mod sdf_language;
 mod sdf_operators;
 #[cfg(feature = "sdf")]
 mod sdf_values;
+mod shadows;
 mod soundness;
 mod stacking;
 #[cfg(feature = "sdf")]

@@ -40,7 +40,7 @@ use bevy_egui::{
 
 use crate::rig::*;
 
-const STRIPES: Handle<Shader> = uuid_handle!("0a3f5c0e-51c5-4a3e-9d6f-6f1f0b1c2d01");
+pub const STRIPES: Handle<Shader> = uuid_handle!("0a3f5c0e-51c5-4a3e-9d6f-6f1f0b1c2d01");
 const SWAP: Handle<Shader> = uuid_handle!("0a3f5c0e-51c5-4a3e-9d6f-6f1f0b1c2d02");
 
 #[derive(Asset, TypePath, AsBindGroup, Clone)]

@@ -248,6 +248,23 @@ impl Rig {
     }
 }
 
+/// If it is not, this runs the calling test in one, and fails if that does.
+pub fn is_in_a_process_of_its_own() -> bool {
+    const MARK: &str = "STRATA_TEST_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let test = std::thread::current();
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", test.name().unwrap()])
+        .env(MARK, "")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
+}
+
 /// A camera that draws render layer `order` above the others, and does not clear.
 pub fn overlay(order: usize) -> (Camera, RenderLayers) {
     let camera = Camera {

@@ -356,9 +356,9 @@ const CHANGES: &[(&str, Change)] = &[
 
 #[test]
 fn every_frame_equals_an_uncached_one_after_random_changes() {
-    // The budget has room for one camera's own cascades.
+    // The budget has room for one camera's own cascades, and for four pictures of still casters.
     let cached = CacheSettings {
-        shadow_budget: 1 << 20,
+        shadow_budget: 2 << 20,
         ..default()
     };
     // Verify mode draws every shadow map again, in the same place.
@@ -413,44 +413,4 @@ fn every_frame_equals_an_uncached_one_after_random_changes() {
             "no rest in round {round}, after `{name}`"
         );
     }
-}
-
-#[test]
-fn held_cascades_and_kept_maps_give_stock_shadows_to_a_moving_camera() {
-    let mut rigs = [Rig::new(), Rig::stock(|_| {})];
-    let cameras = rigs.each_mut().map(|rig| {
-        let camera = parity::lit_scene(rig, Msaa::Off);
-        parity::lamps(rig);
-        rig.picture();
-        camera
-    });
-    let mut placements = Vec::new();
-    for step in 0..24 {
-        for (rig, camera) in rigs.iter_mut().zip(cameras) {
-            rig.get_mut::<Transform>(camera).rotate_around(
-                Vec3::ZERO,
-                Quat::from_rotation_y(if step % 8 == 7 { 1.5 } else { 0.02 }),
-            );
-        }
-        let [ours, stock] = rigs.each_mut().map(Rig::next_picture);
-        // A texel on a triangle's very edge can round either way.
-        assert!(
-            ours.differences(&stock) < 40,
-            "step {step}: {:?} {:?}",
-            ours.save("ours"),
-            stock.save("stock")
-        );
-        let world = rigs[0].world_mut();
-        let cascades = world
-            .query::<&bevy::light::Cascades>()
-            .single(world)
-            .unwrap();
-        placements.push(cascades.cascades[&cameras[0]][0].clip_from_world);
-    }
-    placements.dedup();
-    assert!(
-        (3..10).contains(&placements.len()),
-        "the nearest cascade moved {} times",
-        placements.len()
-    );
 }

@@ -4,7 +4,7 @@ use bevy::{
     camera::{MainPassResolutionOverride, visibility::RenderLayers},
     core_pipeline::prepass::PreviousViewData,
     ecs::query::QueryData,
-    pbr::{LightEntity, MeshPipelineKey, ViewKeyCache},
+    pbr::{MeshPipelineKey, ShadowView, ViewKeyCache},
     prelude::*,
     render::{
         camera::TemporalJitter,
@@ -54,7 +54,7 @@ pub(super) struct Stock {
     entity: Entity,
     extracted: &'static ExtractedView,
     listed: Option<&'static RenderVisibleEntities>,
-    light: Has<LightEntity>,
+    light: Has<ShadowView>,
     layers: Option<&'static RenderLayers>,
     jitter: Option<&'static TemporalJitter>,
     resolution: Option<&'static MainPassResolutionOverride>,

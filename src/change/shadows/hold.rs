@@ -2,7 +2,8 @@
 //!
 //! Bevy centres each cascade on its slice of the view in every frame, but makes it as wide as the
 //! slice's longest diagonal, so there is room to spare. A cascade that stays put until the slice
-//! reaches its edge has the same texels on the same grid, and its map can be kept.
+//! reaches its edge has the same texels on the same grid, and its map can be kept. One that has to
+//! move goes where another camera's lies, if that has room, so that both can use one picture.
 
 use std::collections::HashMap;
 
@@ -12,8 +13,7 @@ use bevy::{
     prelude::*,
 };
 
-use super::CacheSettings;
-use crate::layer::StockCamera;
+use crate::{change::CacheSettings, layer::StockCamera};
 
 /// Texels kept free at the edge, for the filter and the normal bias.
 const MARGIN: f32 = 8.0;
@@ -69,7 +69,17 @@ fn hold_cascades(
                     Some(held) if held.made_from == made_from || holds(&held.cascade, &slice) => {
                         *cascade = held.cascade
                     }
-                    Some(_) => deepen(cascade),
+                    Some(_) => {
+                        let another = held.iter().chain(&earlier).filter(|&(key, other)| {
+                            key.0 == sun
+                                && has_same_texels(&other.cascade, cascade)
+                                && holds(&other.cascade, &slice)
+                        });
+                        match another.min_by_key(|(key, _)| *key) {
+                            Some((_, other)) => cascade.clone_from(&other.cascade),
+                            None => deepen(cascade),
+                        }
+                    }
                     // Until the camera moves, the cascade is exactly Bevy's.
                     None => {}
                 }
