@@ -16,7 +16,7 @@ use bevy::{
 use bevy_strata::{headless, prelude::*};
 
 use crate::{
-    Options, Outcome,
+    Options, Outcome, gpu_clock,
     report::{Measurement, median, time},
 };
 
@@ -42,6 +42,19 @@ impl Timed {
         with_strata: bool,
         setup: impl FnOnce(&mut App),
     ) -> Result<Self, headless::HeadlessError> {
+        let mut timed = Self::cold(options, with_strata, setup);
+        if options.pipelined {
+            (0..60).for_each(|_| timed.app.update());
+        } else {
+            headless::settle(&mut timed.app)?;
+        }
+        // Caches fill, and files load.
+        (0..30).for_each(|_| timed.app.update());
+        Ok(timed)
+    }
+
+    /// An app that has run no frame yet.
+    pub fn cold(options: &Options, with_strata: bool, setup: impl FnOnce(&mut App)) -> Self {
         let plugins = DefaultPlugins
             .build()
             .disable::<WinitPlugin>()
@@ -78,18 +91,11 @@ impl Timed {
         });
         setup(&mut app);
         headless::start(&mut app);
-        if options.pipelined {
-            (0..60).for_each(|_| app.update());
-        } else {
-            headless::settle(&mut app)?;
-        }
-        // Caches fill, and files load.
-        (0..30).for_each(|_| app.update());
-        Ok(Self {
+        Self {
             app,
             whole: Vec::new(),
             cpu: Vec::new(),
-        })
+        }
     }
 
     /// Runs a frame and waits for the GPU.
@@ -116,7 +122,12 @@ impl Timed {
         )
     }
 
-    fn picture(&mut self) -> Option<Image> {
+    /// In frames of their own, since reading the clock costs time.
+    fn gpu_ms(&mut self) -> Option<f64> {
+        gpu_clock::time_frames(&mut self.app, self.whole.len()).map(|times| mean(&times))
+    }
+
+    pub fn picture(&self) -> Option<Image> {
         headless::read(&self.app, &self.app.world().resource::<Stage>().target).ok()
     }
 }
@@ -165,7 +176,7 @@ pub fn against_stock(
         return Err(error.into());
     }
     if let Some(folder) = &options.pictures {
-        for (app, side) in [(&mut ours, "strata"), (&mut stock, "stock")] {
+        for (app, side) in [(&ours, "strata"), (&stock, "stock")] {
             let picture = app.picture().ok_or("there is no picture to write")?;
             picture
                 .try_into_dynamic()?
@@ -175,6 +186,8 @@ pub fn against_stock(
     Ok(Measurement::new(ms, "stock Bevy", stock_ms)
         .with("cpu_ms", cpu_ms)
         .with("baseline_cpu_ms", stock_cpu_ms)
+        .with("gpu_ms", ours.gpu_ms())
+        .with("baseline_gpu_ms", stock.gpu_ms())
         .with("gpu_mib", ours.gpu_mebibytes().map(f64::round))
         .with("baseline_gpu_mib", stock.gpu_mebibytes().map(f64::round))
         .with(

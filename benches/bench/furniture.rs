@@ -19,7 +19,6 @@ impl MaterialExtension for Plain {}
 type Extended = ExtendedMaterial<StandardMaterial, Plain>;
 
 pub fn add(app: &mut App) {
-    crate::reflection::register_gltf_components(app);
     app.add_plugins((EguiPlugin::default(), MaterialPlugin::<Extended>::default()))
         .add_systems(Startup, spawn)
         .add_systems(Update, grid)

@@ -22,13 +22,14 @@ use crate::{
 
 pub const CASES: &[Case] = &[
     Case::new("effects-8", effects),
-    Case::new("layers-8", layers),
+    Case::new("layers-8", |options| layers(options, 8)),
+    Case::new("layers-64", |options| layers(options, 64)),
 ];
 
 const OURS: Handle<Shader> = uuid_handle!("b1c0a7de-6a54-4d0c-9c53-0e8f6f5d7a01");
 const STOCK: Handle<Shader> = uuid_handle!("b1c0a7de-6a54-4d0c-9c53-0e8f6f5d7a02");
 
-const OUR_TINT: &str = "#import bevy_strata::effect::{Pixel, color_at}
+pub const OUR_TINT: &str = "#import bevy_strata::effect::{Pixel, color_at}
     @group(0) @binding(0) var<uniform> tint: vec4f;
     @fragment fn fragment(pixel: Pixel) -> @location(0) vec4f {
         return color_at(pixel.uv) * tint;
@@ -114,9 +115,9 @@ fn effects(options: &Options) -> Outcome {
     )
 }
 
-fn layers(options: &Options) -> Outcome {
-    let setup = |app: &mut App| add_layers(app, 8);
-    against_stock(options, "layers-8", setup, setup)
+fn layers(options: &Options, count: usize) -> Outcome {
+    let setup = |app: &mut App| add_layers(app, count);
+    against_stock(options, &format!("layers-{count}"), setup, setup)
 }
 
 #[derive(Component)]
@@ -153,7 +154,7 @@ fn add_layers(app: &mut App, count: usize) {
             for place in 0..24 {
                 let direction = Vec2::from_angle((place as f32 * 15.0).to_radians());
                 let place = Transform::from_translation(
-                    (direction * (4.0 - 0.4 * layer as f32)).extend(0.0),
+                    (direction * (4.0 - 3.2 * layer as f32 / count as f32)).extend(0.0),
                 );
                 commands.spawn((
                     Spin,

@@ -4,11 +4,11 @@
 mod compile;
 mod frames;
 mod furniture;
+mod gpu_clock;
 #[cfg(feature = "inspector")]
 mod inspector;
+mod latency;
 mod layers;
-#[path = "../../examples/demo/reflection.rs"]
-mod reflection;
 mod report;
 mod scenes;
 mod sdf_build;
@@ -99,6 +99,7 @@ fn main() -> ExitCode {
     let all: Vec<&Case> = [
         scenes::CASES,
         layers::CASES,
+        latency::CASES,
         compile::CASES,
         sdf_build::CASES,
         tracing::CASES,
