@@ -193,8 +193,8 @@ fn mending_only_a_library_rescues_a_shape_that_never_loaded() {
 fn a_missing_library_is_found_once_it_is_there() {
     let project = Project::new(&[BALL]);
     let mut game = project.start(Mode::Processing);
-    let _ball = game.load(BALL.0);
-    game.wait_for_failure();
+    let ball = game.load(BALL.0);
+    game.wait_for_error(&ball, "cannot read `../sizes.sdflib`");
     drop(game);
 
     let mut game = project.start(Mode::Unprocessed);
@@ -204,6 +204,23 @@ fn a_missing_library_is_found_once_it_is_there() {
     game.wait_for_radius(&ball, 1.0);
 
     let mut game = project.start(Mode::Processing);
+    let ball = game.load(BALL.0);
+    game.wait_for_radius(&ball, 1.0);
+}
+
+#[test]
+fn a_library_that_the_processor_ignores_is_an_error_and_no_hang() {
+    let meta = (
+        "sizes.sdflib.meta",
+        "(meta_format_version: \"1.0\", asset: Ignore)",
+    );
+    let project = Project::new(&[BALL, SIZES, meta, ("toys/ball.v2.sdf", BALL.1)]);
+    let mut game = project.start(Mode::Processing);
+    for path in [BALL.0, "toys/ball.v2.sdf"] {
+        let ball = game.load(path);
+        game.wait_for_error(&ball, "says `Ignore`");
+    }
+    let mut game = project.start(Mode::Unprocessed);
     let ball = game.load(BALL.0);
     game.wait_for_radius(&ball, 1.0);
 }

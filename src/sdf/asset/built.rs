@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Sdf,
+    failures::Unwritten,
     source::{Failure, SdfBuild, SdfBuildLoader},
 };
 use crate::sdf::{Compiled, Diagnostics};
 
 /// The first line of a built file. The last number changes with the format or with an operator.
-const HEADER: &str = concat!("bevy_strata sdf ", env!("CARGO_PKG_VERSION"), " 2\n");
+const HEADER: &str = concat!("bevy_strata sdf ", env!("CARGO_PKG_VERSION"), " 3\n");
 
 /// Bevy hashes these with the source, so a new builder rebuilds everything.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +35,7 @@ impl Default for BuilderSettings {
 
 #[derive(TypePath)]
 #[type_path = "bevy_strata::sdf"]
-pub(super) struct SdfProcessor<const REVISION: u32>;
+pub(super) struct SdfProcessor<const REVISION: u32>(pub Unwritten);
 
 impl<const REVISION: u32> Process for SdfProcessor<REVISION> {
     type Settings = BuilderSettings;
@@ -48,10 +49,12 @@ impl<const REVISION: u32> Process for SdfProcessor<REVISION> {
     ) -> Result<(), ProcessError> {
         let loaded = context.load_source_asset::<SdfBuildLoader>(&()).await?;
         let SdfBuild(build) = loaded.take().ok_or(ProcessError::WrongMetaType)?;
+        self.0.lock().remove(context.path());
         // Errors are written out, so that the app gets their text where it would otherwise get
         // "not found". But Bevy cannot depend on a missing file, and would keep that error for good.
         let build = match build {
             Err(failure) if failure.libraries.iter().any(|library| !library.was_read) => {
+                (self.0.lock()).insert(context.path().clone(), failure.diagnostics.clone());
                 return Err(ProcessError::AssetTransformError(failure.into()));
             }
             build => build.map_err(|failure| failure.diagnostics),
@@ -89,14 +92,7 @@ impl AssetLoader for SdfBuiltLoader {
         )?;
         match postcard::from_bytes::<Result<Compiled, Diagnostics>>(body) {
             Ok(Ok(compiled)) if is_sound(&compiled) => Ok(Sdf::loading(compiled, context)),
-            Ok(Err(diagnostics)) => {
-                let libraries = Vec::new();
-                Err(Failure {
-                    diagnostics,
-                    libraries,
-                }
-                .into())
-            }
+            Ok(Err(diagnostics)) => Err(Failure::from(diagnostics).into()),
             _ => Err("this built shape is damaged; process the assets again".into()),
         }
     }

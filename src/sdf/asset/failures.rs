@@ -1,5 +1,7 @@
 //! What happens after a shape fails to load.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use bevy::{
     asset::{AssetLoadError, AssetLoadFailedEvent, AssetPath},
     platform::collections::HashMap,
@@ -23,6 +25,16 @@ pub(super) fn build(app: &mut App) {
 /// good version stays in use. Bevy logs the same text.
 #[derive(Resource, Default)]
 pub struct SdfErrors(HashMap<AssetId<Sdf>, Broken>);
+
+/// The errors that the processor wrote no file for, whose loads fail only with "not found".
+#[derive(Resource, Clone, Default)]
+pub(super) struct Unwritten(Arc<Mutex<HashMap<AssetPath<'static>, Diagnostics>>>);
+
+impl Unwritten {
+    pub fn lock(&self) -> MutexGuard<'_, HashMap<AssetPath<'static>, Diagnostics>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 struct Broken {
     path: AssetPath<'static>,
@@ -49,6 +61,7 @@ fn record_failures(
     mut changes: MessageReader<AssetEvent<Sdf>>,
     mut failures: MessageReader<AssetLoadFailedEvent<Sdf>>,
     mut errors: ResMut<SdfErrors>,
+    unwritten: Res<Unwritten>,
     server: Res<AssetServer>,
 ) {
     for change in changes.read() {
@@ -59,10 +72,11 @@ fn record_failures(
         }
     }
     for event in failures.read() {
-        let AssetLoadError::AssetLoaderError(error) = &event.error else {
-            continue;
+        let failure = match &event.error {
+            AssetLoadError::AssetLoaderError(error) => error.error().downcast_ref().cloned(),
+            _ => (unwritten.lock().get(&event.path).cloned()).map(Failure::from),
         };
-        let Some(failure) = error.error().downcast_ref::<Failure>() else {
+        let Some(failure) = failure else {
             continue;
         };
         let watched = failure
@@ -71,7 +85,7 @@ fn record_failures(
             .filter(|_| server.watching_for_changes());
         let broken = Broken {
             path: event.path.clone(),
-            diagnostics: failure.diagnostics.clone(),
+            diagnostics: failure.diagnostics,
             libraries: watched
                 .map(|used| (server.load(&used.path), used.was_read))
                 .collect(),

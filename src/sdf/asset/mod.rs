@@ -75,12 +75,16 @@ impl Plugin for SdfAssetPlugin {
             .world_mut()
             .get_resource_or_init::<SharedOperators>()
             .clone();
+        let builder = source::Builder {
+            operators,
+            processor: app.world().get_resource().cloned(),
+        };
         app.init_asset::<Sdf>()
             .init_asset::<source::SdfLibrary>()
             .register_asset_loader(source::SdfLibraryLoader)
-            .register_asset_loader(source::SdfBuildLoader(operators.clone()))
+            .register_asset_loader(source::SdfBuildLoader(builder.clone()))
             .register_asset_loader(built::SdfBuiltLoader)
-            .register_asset_loader(source::SdfSourceLoader(operators))
+            .register_asset_loader(source::SdfSourceLoader(builder))
             .set_sdf_revision::<0>()
             .add_plugins(failures::build);
     }
@@ -107,8 +111,12 @@ impl SdfApp for App {
     }
 
     fn set_sdf_revision<const REVISION: u32>(&mut self) -> &mut Self {
+        let unwritten = self
+            .world_mut()
+            .get_resource_or_init::<failures::Unwritten>()
+            .clone();
         // The processor's type name is part of what Bevy hashes.
-        self.register_asset_processor(built::SdfProcessor::<REVISION>)
+        self.register_asset_processor(built::SdfProcessor::<REVISION>(unwritten))
             .set_default_asset_processor::<built::SdfProcessor<REVISION>>("sdf")
     }
 }

@@ -3,7 +3,12 @@
 use std::sync::PoisonError;
 
 use bevy::{
-    asset::{AssetLoader, AssetPath, LoadContext, io::Reader},
+    asset::{
+        AssetLoader, AssetPath, LoadContext,
+        io::Reader,
+        meta::{AssetActionMinimal, AssetMetaMinimal},
+        processor::AssetProcessor,
+    },
     prelude::*,
     tasks::futures_lite::AsyncReadExt,
 };
@@ -19,11 +24,20 @@ pub(super) struct Used {
 }
 
 /// Source that did not build.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("\n{diagnostics}")]
 pub(super) struct Failure {
     pub diagnostics: Diagnostics,
     pub libraries: Vec<Used>,
+}
+
+impl From<Diagnostics> for Failure {
+    fn from(diagnostics: Diagnostics) -> Self {
+        Self {
+            diagnostics,
+            libraries: Vec::new(),
+        }
+    }
 }
 
 /// The outcome of a build. Bevy notes which files an asset was made from only if it loads, so for
@@ -31,8 +45,28 @@ pub(super) struct Failure {
 #[derive(Asset, TypePath)]
 pub(super) struct SdfBuild(pub Result<Compiled, Failure>);
 
+/// What the loaders of source share.
+#[derive(Clone)]
+pub(super) struct Builder {
+    pub operators: SharedOperators,
+    pub processor: Option<AssetProcessor>,
+}
+
+impl Builder {
+    /// Whether the processor passes over a file. Bevy would wait for ever to read such a one.
+    async fn is_ignored(&self, path: &AssetPath<'_>) -> bool {
+        let processor = self.processor.as_ref();
+        let Some(source) = processor.and_then(|all| all.get_source(path.source()).ok()) else {
+            return false;
+        };
+        let meta = source.reader().read_meta_bytes(path.path()).await;
+        let meta = ron::de::from_bytes::<AssetMetaMinimal>(&meta.unwrap_or_default());
+        meta.is_ok_and(|meta| matches!(meta.asset, AssetActionMinimal::Ignore))
+    }
+}
+
 async fn build(
-    operators: &SharedOperators,
+    builder: &Builder,
     reader: &mut dyn Reader,
     context: &mut LoadContext<'_>,
 ) -> std::io::Result<SdfBuild> {
@@ -47,12 +81,23 @@ async fn build(
     let mut libraries = Vec::new();
     while let Some(path) = sources.wanted() {
         let path = beside(&own, &path);
-        let bytes = context.read_asset_bytes(&path).await;
+        let bytes = match builder.is_ignored(&path).await {
+            true => {
+                Err("its `.meta` file says `Ignore`, so the asset processor cannot use it".into())
+            }
+            false => (context.read_asset_bytes(&path).await).map_err(|error| error.to_string()),
+        };
         let was_read = bytes.is_ok();
         libraries.push(Used { path, was_read });
         sources.supply(bytes);
     }
-    let compiled = sources.compile(&operators.0.read().unwrap_or_else(PoisonError::into_inner));
+    let compiled = sources.compile(
+        &builder
+            .operators
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner),
+    );
     Ok(SdfBuild(compiled.map_err(|diagnostics| Failure {
         diagnostics,
         libraries,
@@ -62,7 +107,7 @@ async fn build(
 /// Loads a `.sdf` file that has not been processed.
 #[derive(TypePath)]
 #[type_path = "bevy_strata::sdf"]
-pub(super) struct SdfSourceLoader(pub SharedOperators);
+pub(super) struct SdfSourceLoader(pub Builder);
 
 impl AssetLoader for SdfSourceLoader {
     type Asset = Sdf;
@@ -87,7 +132,7 @@ impl AssetLoader for SdfSourceLoader {
 /// Loads a `.sdf` file for the processor.
 #[derive(TypePath)]
 #[type_path = "bevy_strata::sdf"]
-pub(super) struct SdfBuildLoader(pub SharedOperators);
+pub(super) struct SdfBuildLoader(pub Builder);
 
 impl AssetLoader for SdfBuildLoader {
     type Asset = SdfBuild;
