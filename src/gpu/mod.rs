@@ -11,6 +11,8 @@ use bevy::{prelude::*, render::renderer::RenderDevice, tasks::futures::now_or_ne
 pub use bindings::{BindGroups, Binding, Bindings, Bound};
 pub use pipeline::{LiveComputePipeline, LivePipeline, LiveRenderPipeline};
 pub(crate) use readback::read_texture;
+#[cfg(feature = "inspector")]
+pub(crate) use readback::{request_buffer, request_texture};
 pub(crate) use shaders::Shaders;
 pub(crate) use waiting::WaitingPipelines;
 

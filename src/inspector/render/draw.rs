@@ -12,9 +12,12 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::{pictures::Picture, readback::read_texture};
+use super::pictures::Picture;
 use crate::{
-    gpu::{Binding, Bindings, Bound, LiveRenderPipeline, NodeError, NodeResult, color_pass, defs},
+    gpu::{
+        Binding, Bindings, Bound, LiveRenderPipeline, NodeError, NodeResult, color_pass, defs,
+        request_texture,
+    },
     inspector::{
         export,
         link::{Job, Look, Sheet, Spot},
@@ -259,7 +262,7 @@ fn read(
 ) {
     let (world, encoder) = cx.world_and_encoder();
     let device = world.resource::<RenderDevice>().wgpu_device();
-    read_texture(device, encoder, &texture.texture, receive);
+    request_texture(device, encoder, &texture.texture, receive);
 }
 
 fn pipeline(

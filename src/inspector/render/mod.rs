@@ -2,7 +2,6 @@
 
 mod draw;
 mod pictures;
-mod readback;
 mod timer;
 
 use bevy::{

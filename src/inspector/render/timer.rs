@@ -9,8 +9,8 @@ use bevy::{
 };
 use wgpu::{Features, QUERY_SET_MAX_QUERIES, QUERY_SIZE};
 
-use super::readback::read_buffer;
 use crate::{
+    gpu::request_buffer,
     graph::NodeId,
     inspector::{Clock, link::Link},
     runtime::{FramePlan, ObservedStep},
@@ -115,7 +115,7 @@ impl Timer {
         let size = stamps.len() as u64 * u64::from(QUERY_SIZE);
         let mut encoder = self.device.create_command_encoder(&default());
         encoder.resolve_query_set(set, 0..stamps.len() as u32, resolved, 0);
-        read_buffer(
+        request_buffer(
             &self.device,
             &mut encoder,
             size,
