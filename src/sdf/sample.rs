@@ -10,12 +10,12 @@ use super::{
 };
 
 /// How many points go in one dispatch, which keeps within WebGPU's default limits.
-const BATCH: usize = 1 << 20;
+const BATCH: usize = 1 << 18;
 const WORKGROUP: usize = 64;
 
-const DISTANCE: &str = "outputs[index] = sdf_distance(point(0u, index));";
-const SURFACE: &str = "let s = sdf_surface(
-        point(0u, index * 4u), point(1u, index * 4u), point(2u, index * 4u), point(3u, index * 4u));
+const DISTANCE: &str = "outputs[index] = sdf_distance(point(index));";
+const SURFACE: &str = "let at = index * 5u;
+    let s = sdf_surface(point(at), point(at + 1u), point(at + 2u), point(at + 3u), point(at + 4u));
     var channels = array(s.color.r, s.color.g, s.color.b, s.metallic, s.roughness,
         s.emissive.r, s.emissive.g, s.emissive.b, s.reflectance, s.clearcoat, s.clearcoat_roughness);
     for (var channel = 0u; channel < 11u; channel++) {
@@ -64,11 +64,12 @@ impl GpuSampler {
                 hit.world_position,
                 hit.normal,
                 hit.world_normal,
+                hit.to_eye,
             ]
         };
         let vectors: Vec<_> = hits.iter().flat_map(vectors).collect();
         let pipeline = self.pipeline(1, SURFACE, 11);
-        let channels = self.run(&pipeline, &vectors, (4, 11), uniforms)?;
+        let channels = self.run(&pipeline, &vectors, (5, 11), uniforms)?;
         Ok(channels
             .as_chunks()
             .0
@@ -90,8 +91,8 @@ impl GpuSampler {
                 @group(0) @binding(1) var<storage> inputs: array<f32>;
                 @group(0) @binding(2) var<storage, read_write> outputs: array<f32>;
 
-                fn point(offset: u32, index: u32) -> vec3f {{
-                    let first = (index + offset) * 3u;
+                fn point(index: u32) -> vec3f {{
+                    let first = index * 3u;
                     return vec3f(inputs[first], inputs[first + 1u], inputs[first + 2u]);
                 }}
 
@@ -146,7 +147,7 @@ impl GpuSampler {
             BufferUsages::STORAGE,
         );
         let mut results = Vec::new();
-        for batch in vectors.chunks(BATCH) {
+        for batch in vectors.chunks(BATCH * inputs) {
             let samples = batch.len() / inputs;
             let zeros = vec![0.0; samples * outputs];
             let numbers: Vec<_> = batch.iter().flat_map(Vec3::to_array).collect();

@@ -480,6 +480,7 @@ fn materials_see_the_hit() {
         world_position: Vec3::X * 7.0,
         normal: Vec3::X,
         world_normal: Vec3::Z,
+        to_eye: Vec3::Z,
     };
     let found = evaluator(&shape).surface(&hit, &|_, _| Vec4::ONE);
     assert_eq!(

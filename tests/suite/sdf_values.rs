@@ -387,3 +387,123 @@ fn images_are_read_where_the_operators_say() {
         ([0.25, 0.125, 0.0], [0.25, 0.5, 1.0])
     );
 }
+
+#[test]
+fn repeats_and_clones_have_the_variables_that_raytk_names() {
+    // The radius of a point is what is taken off its distance.
+    let read = |operator: &str, variable: &str, at: Vec3| {
+        let [plain, grown] = ["0", variable]
+            .map(|radius| distance(&format!("n = sphere({radius}) |> {operator}\nrender n"), at));
+        plain - grown
+    };
+    let (grid, row, ring) = (
+        "repeat((1, 0, 1))",
+        "repeat_limited(2, (5, 1, 1))",
+        "repeat_polar(4)",
+    );
+    for (operator, variable, at, wanted) in [
+        ("reflect((1, 0, 0))", "n.sign", [-1.0, 0.0, 0.0], -1.0),
+        ("mirror_octant", "n.sign.y", [1.0, 0.0, -2.0], -1.0),
+        (grid, "n.cellcoord.z", [1.0, 7.0, -2.0], -2.0),
+        (grid, "n.tiledquad", [1.0, 7.0, -2.0], 1.0),
+        (grid, "n.tiledquad", [2.0, 7.0, -1.0], 2.0),
+        ("repeat(1)", "n.tile", [1.0, 0.0, 3.0], 5.0),
+        (row, "n.cellcoord.x", [2.5, 0.0, 0.0], 1.0),
+        (row, "n.shiftedcellcoord.x", [2.5, 0.0, 0.0], 3.0),
+        (row, "n.normcoord.x", [2.5, 0.0, 0.0], 0.75),
+        (row, "n.local.x", [2.5, 0.0, 0.0], 0.25),
+        (ring, "n.step + n.normstep", [-2.0, 0.0, 0.0], 4.0),
+        (ring, "n.normglobalangle", [2.0, 0.0, 0.0], 0.75),
+        (
+            ring,
+            "n.normlocalangle",
+            [1.0, 0.0, 3_f32.sqrt()],
+            5.0 / 6.0,
+        ),
+        (
+            "clone_radial(4, 9)",
+            "n.normrotaccum + n.rotaccum / PI",
+            [9.0, 0.0, 0.0],
+            0.75,
+        ),
+    ] {
+        assert_near(read(operator, variable, at.into()), wanted);
+    }
+
+    let source =
+        "both = union(attribute(sphere(1), 2), attribute(box(1), 5) |> translate((4, 0, 0)))
+        tag = attribute(both, tag.previous.y * 10 + tag.sdf)
+        render tag |> material(color: tag.value)";
+    assert_near(surface(source, Vec3::X).color[0], 20.0);
+    assert_near(surface(source, Vec3::X * 5.0).color[0], 50.5);
+}
+
+#[test]
+fn shading_sees_the_light_the_eye_and_the_rest_of_the_shape() {
+    // A red floor that ends at a green wall, at `x = 1`, with a ball over the origin.
+    let shaded = |color: &str, position: Vec3, to_eye: Vec3| {
+        let source = format!(
+            "floor = plane((0, 1, 0)) |> material(color: (1, 0, 0))
+            wall = plane((-1, 0, 0), -1) |> material(color: (0, 1, 0))
+            room = union(attribute(floor, p.xz * 2), wall, sphere(0.5) |> translate((0, 2, 0)))
+            toy = shade(room, {color}, light: (0, 4, 0), light_color: 3, reach: 0.4)
+            render toy |> material(emissive: 9)"
+        );
+        let hit = Hit {
+            to_eye,
+            ..Hit::new(position, Vec3::Y)
+        };
+        let found = evaluator(&compile(&source).unwrap()).surface(&hit, &|_, _| Vec4::ONE);
+        assert_eq!((found.color, found.reflectance), ([0.0; 3], 0.0));
+        Vec3::from(found.emissive)
+    };
+    let (open, corner, slant) = (Vec3::X * -3.0, Vec3::X * 0.9, vec3(-0.6, 0.8, 0.0));
+    for (color, position, to_eye, wanted) in [
+        (
+            "toy.surfacecolor * toy.lightcolor",
+            open,
+            Vec3::Y,
+            Vec3::X * 3.0,
+        ),
+        (
+            "toy.lightpos + toy.normal + toy.sdf",
+            open,
+            Vec3::Y,
+            Vec3::Y * 5.0,
+        ),
+        ("toy.surfaceuv.xyy", open, Vec3::Y, Vec3::X * -6.0),
+        ("diffuse(toy.lightdir)", open, Vec3::Y, Vec3::splat(0.8)),
+        (
+            "diffuse(toy.lightdir, bands: 8)",
+            open,
+            Vec3::Y,
+            Vec3::splat(0.875),
+        ),
+        ("specular(toy.lightdir)", open, slant, Vec3::ONE),
+        (
+            "specular(toy.lightdir, shininess: 2)",
+            open,
+            Vec3::Y,
+            Vec3::splat(0.9),
+        ),
+        ("rim(power: 2)", open, slant, Vec3::splat(0.04)),
+        ("reflected()", open, slant, vec3(0.6, 0.8, 0.0)),
+        ("toy.ao * toy.shadedlevel", open, Vec3::Y, Vec3::ONE),
+        // The wall is 0.1 from samples that are 0.1 to 0.4 up.
+        (
+            "toy.ao",
+            corner,
+            Vec3::Y,
+            Vec3::splat((1.0 + 0.5 + 1.0 / 3.0 + 0.25) / 4.0),
+        ),
+        ("toy.shadedlevel", Vec3::ZERO, Vec3::Y, Vec3::ZERO),
+        ("toy.reflectcolor", corner, slant, Vec3::Y),
+        ("toy.reflectcolor", open, vec3(0.6, 0.8, 0.0), Vec3::ZERO),
+    ] {
+        let found = shaded(color, position, to_eye);
+        assert!(
+            found.abs_diff_eq(wanted, 1e-3),
+            "{color}: {found} is not {wanted}"
+        );
+    }
+}

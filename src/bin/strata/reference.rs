@@ -140,7 +140,7 @@ fn write_entry(out: &mut impl Write, operator: &Operator, with_picture: bool) ->
         writeln!(
             out,
             "| `{}` | {}: {} | {readers} |",
-            variable.name,
+            Vec::from_iter(variable.names()).join("` or `"),
             kind_name(variable.kind),
             variable.doc
         )?;

@@ -38,8 +38,8 @@ use self::term::{Form, Term};
 pub use self::{arithmetic::*, typing::*};
 pub use super::ops::{
     Flat, Number, Solid, Vector2, Vector3, booleans::*, colors::*, conversions::*, copies::*,
-    fields::*, flats::*, fractals::*, materials::*, noises::*, patterns::*, repeats::*, solids::*,
-    transforms::*, warps::*,
+    fields::*, flats::*, fractals::*, materials::*, noises::*, patterns::*, repeats::*, shading::*,
+    solids::*, transforms::*, warps::*,
 };
 use super::{Compiled, Diagnostics, compile};
 
@@ -195,4 +195,6 @@ builtins! {
     normal = "normal": Vector3;
     /// The normal at the hit, in the world. For materials only.
     world_normal = "world_normal": Vector3;
+    /// The direction from the hit to the eye, in the entity's space. For materials only.
+    to_eye = "to_eye": Vector3;
 }

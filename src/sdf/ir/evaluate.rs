@@ -27,16 +27,19 @@ pub struct Hit {
     pub normal: Vec3,
     /// The unit normal, in the world.
     pub world_normal: Vec3,
+    /// The unit vector towards the eye, in the shape's own space.
+    pub to_eye: Vec3,
 }
 
 impl Hit {
-    /// A hit on a shape whose own space is the world.
+    /// A hit on a shape whose own space is the world, seen head on.
     pub fn new(position: Vec3, normal: Vec3) -> Self {
         Self {
             position,
             world_position: position,
             normal,
             world_normal: normal,
+            to_eye: normal,
         }
     }
 }
@@ -124,6 +127,7 @@ impl<'a> Evaluator<'a> {
                 Op::WorldPosition(axis) => hit.world_position[axis as usize],
                 Op::Normal(axis) => hit.normal[axis as usize],
                 Op::WorldNormal(axis) => hit.world_normal[axis as usize],
+                Op::ToEye(axis) => hit.to_eye[axis as usize],
                 Op::Texture { index, channel } => {
                     sample(index.into(), Vec2::new(args[0], args[1]))[channel.into()]
                 }

@@ -157,6 +157,7 @@ impl Op {
             | WorldPosition(_)
             | Normal(_)
             | WorldNormal(_)
+            | ToEye(_)
             | Texture { .. } => Interval::ALL,
             Neg => -a,
             Abs => a.abs(),

@@ -22,7 +22,7 @@ pub use evaluate::{Evaluator, Hit, Uniforms};
 pub use interval::Interval;
 pub use num::Num;
 pub use op::{Axis, Bits, HASH_STEPS, Op};
-pub(crate) use record::{Variation, instruction_count, record};
+pub(crate) use record::{Variation, is_full, record};
 pub use vector::{V2, V3, v2, v3};
 pub(crate) use {bounds::Parts, evaluate::Span};
 

@@ -5,7 +5,7 @@ use std::{
     ops::{Add, Div, Mul, Neg, Sub},
 };
 
-use super::{Id, Op, record};
+use super::{Id, Op, V3, record};
 
 /// A number in a shape that is being compiled. Arithmetic on constants happens at once; anything
 /// else becomes instructions.
@@ -64,6 +64,14 @@ impl Num {
         match self.0 {
             Repr::Const(_) => record::Variation::Uniform,
             Repr::Inst(id) => record::variation(id),
+        }
+    }
+
+    /// The same computation at another position in the entity's space.
+    pub fn at(self, position: V3) -> Num {
+        match self.0 {
+            Repr::Const(_) => self,
+            Repr::Inst(id) => record::moved(id, position.to_array()),
         }
     }
 

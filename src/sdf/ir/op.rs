@@ -63,6 +63,8 @@ pub enum Op {
     Normal(Axis),
     /// The normal at the hit, in the world. Materials only.
     WorldNormal(Axis),
+    /// The direction from the hit to the eye, in the shape's own space. Materials only.
+    ToEye(Axis),
     /// One channel of an image at `(u, v)`. Materials only.
     Texture {
         /// Which of the shape's images.
@@ -124,7 +126,7 @@ impl Op {
         use Op::*;
         match self {
             Const(_) | Position(_) | Time | Param(_) | WorldPosition(_) | Normal(_)
-            | WorldNormal(_) => 0,
+            | WorldNormal(_) | ToEye(_) => 0,
             Neg | Abs | Floor | Square | Sqrt | Sin | Cos | Exp | Log => 1,
             Add | Sub | Mul | Div | Min | Max | Atan2 | Less | Texture { .. } => 2,
             Select | Mix | Length | Hash | Union | Share => 3,
@@ -152,6 +154,7 @@ impl Op {
             | WorldPosition(_)
             | Normal(_)
             | WorldNormal(_)
+            | ToEye(_)
             | Texture { .. } => 0.0,
             Neg => -a,
             Abs => a.abs(),

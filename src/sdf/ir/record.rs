@@ -2,11 +2,15 @@
 //!
 //! The recording is kept by the thread, so that an operator reads as plain mathematics.
 
-use std::{cell::RefCell, hash::BuildHasher};
+use std::{cell::RefCell, hash::BuildHasher, num::NonZeroU32};
 
-use bevy::platform::{collections::HashTable, hash::FixedHasher};
+use bevy::platform::{
+    collections::{HashMap, HashTable},
+    hash::FixedHasher,
+};
 
 use super::{Bits, Id, Inst, Num, Op, num::Repr};
+use crate::sdf::limits;
 
 /// How a value changes with the position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +25,13 @@ pub(crate) enum Variation {
 struct Recording {
     insts: Vec<Inst>,
     variations: Vec<Variation>,
-    known: HashTable<Id>,
+    /// For each value, the first instruction that has it as its newest operand. Most instructions
+    /// are found here, in memory that has just been used, and need no hashing.
+    followers: Vec<Option<NonZeroU32>>,
+    /// The others, each with its hash, so that the table can grow without looking them up.
+    known: HashTable<(Id, u32)>,
+    /// How often an instruction was there already.
+    repeats: usize,
 }
 
 thread_local! {
@@ -35,9 +45,9 @@ pub(crate) fn record<T>(build: impl FnOnce() -> T) -> (T, Vec<Inst>) {
     (result, RECORDING.replace(outer).insts)
 }
 
-/// The length of the recording so far.
-pub(crate) fn instruction_count() -> usize {
-    RECORDING.with_borrow(|recording| recording.insts.len())
+/// Whether the recording is past its limit, from when on all arithmetic gives 0.
+pub(crate) fn is_full() -> bool {
+    RECORDING.with_borrow(Recording::is_full)
 }
 
 pub(super) fn apply(op: Op, args: &[Num]) -> Num {
@@ -49,7 +59,33 @@ pub(super) fn apply(op: Op, args: &[Num]) -> Num {
     if known && !op.is_input() {
         return op.apply(constants).into();
     }
-    RECORDING.with_borrow_mut(|recording| recording.simplified(op, args))
+    RECORDING.with_borrow_mut(|recording| match recording.is_full() {
+        true => Num::ZERO,
+        false => recording.simplified(op, args),
+    })
+}
+
+/// Records `root` again, with `position` in place of the program's own.
+pub(super) fn moved(root: Id, position: [Num; 3]) -> Num {
+    let mut copies = HashMap::<Id, Num>::default();
+    let mut pending = vec![root];
+    while let Some(&id) = pending.last().filter(|_| !is_full()) {
+        let inst = RECORDING.with_borrow(|recording| recording.insts[id.index()]);
+        if let Some(&arg) = inst.args().iter().find(|arg| !copies.contains_key(*arg)) {
+            pending.push(arg);
+            continue;
+        }
+        let args = inst
+            .args
+            .map(|arg| copies.get(&arg).copied().unwrap_or(Num::ZERO));
+        let copy = match inst.op {
+            Op::Position(axis) => position[axis as usize],
+            op => apply(op, &args[..op.arity()]),
+        };
+        copies.insert(id, copy);
+        pending.pop();
+    }
+    copies.get(&root).copied().unwrap_or(Num::ZERO)
 }
 
 pub(super) fn id(value: Num) -> Id {
@@ -61,6 +97,10 @@ pub(super) fn variation(id: Id) -> Variation {
 }
 
 impl Recording {
+    fn is_full(&self) -> bool {
+        self.insts.len() + self.repeats / limits::REPEATS_TO_AN_INSTRUCTION > limits::INSTRUCTIONS
+    }
+
     fn simplified(&mut self, op: Op, args: &[Num]) -> Num {
         use {Op::*, Repr::Const as K};
         let arg = |index: usize| args.get(index).copied().unwrap_or(Num::ZERO);
@@ -114,15 +154,12 @@ impl Recording {
     }
 
     fn intern(&mut self, inst: Inst) -> Id {
-        let Self {
-            insts,
-            variations,
-            known,
-        } = self;
-        let hash = FixedHasher.hash_one(inst);
-        if let Some(&id) = known.find(hash, |id| insts[id.index()] == inst) {
-            return id;
+        let id = Id(self.insts.len() as u32);
+        if let Some(earlier) = self.find_or_note(inst, id) {
+            self.repeats += usize::from(inst.op.arity() > 0);
+            return earlier;
         }
+        let variations = &self.variations;
         let of = |args: &[Id]| {
             let each = args.iter().map(|arg| variations[arg.index()]);
             each.max().unwrap_or(Variation::Uniform)
@@ -134,10 +171,31 @@ impl Recording {
             Op::Select => of(&inst.args[1..]).max(stepped),
             _ => of(inst.args()),
         };
-        let id = Id(insts.len() as u32);
-        variations.push(variation);
-        insts.push(inst);
-        known.insert_unique(hash, id, |id| FixedHasher.hash_one(insts[id.index()]));
+        self.variations.push(variation);
+        self.followers.push(None);
+        self.insts.push(inst);
         id
+    }
+
+    /// An equal instruction. If there is none, this one will be found as `id` from now on.
+    fn find_or_note(&mut self, inst: Inst, id: Id) -> Option<Id> {
+        if let Some(newest) = inst.args().iter().max() {
+            let follower = &mut self.followers[newest.index()];
+            let Some(first) = follower.map(|first| Id(first.get())) else {
+                *follower = NonZeroU32::new(id.0);
+                return None;
+            };
+            if self.insts[first.index()] == inst {
+                return Some(first);
+            }
+        }
+        let widened = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let hash = FixedHasher.hash_one(inst) as u32;
+        let is_equal = |&(id, other): &(Id, u32)| other == hash && self.insts[id.index()] == inst;
+        let found = self.known.find(widened(hash), is_equal).map(|&(id, _)| id);
+        if found.is_none() {
+            (self.known).insert_unique(widened(hash), (id, hash), |&(_, hash)| widened(hash));
+        }
+        found
     }
 }

@@ -80,10 +80,12 @@ fn differentiate(
             Gradient { parts, length: 1.0 }
         }
         Const(_) | Time | Param(_) | Floor | Less | Hash => Gradient::default(),
-        WorldPosition(_) | Normal(_) | WorldNormal(_) | Texture { .. } | Share => Gradient {
-            parts: [Interval::ALL; 3],
-            length: f32::INFINITY,
-        },
+        WorldPosition(_) | Normal(_) | WorldNormal(_) | ToEye(_) | Texture { .. } | Share => {
+            Gradient {
+                parts: [Interval::ALL; 3],
+                length: f32::INFINITY,
+            }
+        }
         Neg => chain(&[(-one, da)]),
         Abs => chain(&[(Interval::new(a.lo.signum(), a.hi.signum()), da)]),
         Square => chain(&[(a + a, da)]),

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::{Num, Op};
+use super::{Axis, Num, Op};
 
 macro_rules! vector {
     ($(#[$doc:meta])* $name:ident, $new:ident, $count:literal, $($field:ident),+) => {
@@ -196,6 +196,11 @@ impl From<V2> for V3 {
 }
 
 impl V3 {
+    /// One of the vectors that a program is given.
+    pub(crate) fn input(op: fn(Axis) -> Op) -> Self {
+        Axis::ALL.map(|axis| Num::apply(op(axis), &[])).into()
+    }
+
     /// The first two components.
     pub fn xy(self) -> V2 {
         v2(self.x, self.y)

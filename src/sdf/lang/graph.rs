@@ -43,16 +43,18 @@ pub(super) enum Builtin {
     WorldPosition,
     Normal,
     WorldNormal,
+    ToEye,
 }
 
 impl Builtin {
-    pub const ALL: [(&str, Self); 6] = [
+    pub const ALL: [(&str, Self); 7] = [
         ("p", Self::Position),
         ("time", Self::Time),
         ("object_p", Self::ObjectPosition),
         ("world_p", Self::WorldPosition),
         ("normal", Self::Normal),
         ("world_normal", Self::WorldNormal),
+        ("to_eye", Self::ToEye),
     ];
 
     pub fn needs_hit(self) -> bool {

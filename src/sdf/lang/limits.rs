@@ -12,6 +12,8 @@ pub const TERMS: u64 = 2_000_000;
 pub const TOKENS: usize = 5_000_000;
 /// Instructions that the operators may record.
 pub const INSTRUCTIONS: usize = 4_000_000;
+/// An instruction that equals an earlier one takes no room, but still takes time.
+pub(crate) const REPEATS_TO_AN_INSTRUCTION: usize = 2;
 /// Brackets inside one another.
 pub const BRACKET_DEPTH: usize = 256;
 /// Different images in one shape.

@@ -68,12 +68,13 @@ operators! {
     #[provides(index: Number = "the number of the copy, from 0")]
     #[provides(normindex: Number = "`index / max(count - 1, 1)`")]
     #[provides(fraction: Number = "`index / count`")]
-    #[provides(angle: Number = "how far the copy is turned, in radians")]
+    #[provides(angle | rotaccum: Number = "how far the copy is turned, in radians")]
+    #[provides(turns | normrotaccum: Number = "`angle / TAU`")]
     fn clone_radial(
         cx,
-        shape: Shape [reads("index normindex fraction angle"), times("count")],
+        shape: Shape [reads("index normindex fraction angle turns"), times("count")],
         count: Count;
-        radius: Lazy<Number> = 0 [reads("index normindex fraction angle"), times("count")],
+        radius: Lazy<Number> = 0 [reads("index normindex fraction angle turns"), times("count")],
         degrees: Number = 360,
         smooth: Number = 0
     ) -> Shape {
@@ -82,6 +83,7 @@ operators! {
         copies(cx, count, smooth, |cx, index| {
             let degrees = degrees * index as f32 / count as f32;
             cx.provide("angle", degrees * (TAU / 360.0));
+            cx.provide("turns", degrees / 360.0);
             let offset = outwards * -cx.get(radius);
             cx.shape_mapped(shape, unrotation(axis, turn(degrees)), offset)
         })

@@ -163,10 +163,19 @@ impl Input {
 pub struct Variable {
     /// Its name.
     pub name: &'static str,
+    /// Other names that source may use for it, such as RayTK's.
+    pub aliases: &'static [&'static str],
     /// Its type. With [`Kind::Any`], it has the type of the input of the same name.
     pub kind: Kind,
     /// What it means.
     pub doc: &'static str,
+}
+
+impl Variable {
+    /// Its name, and then its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.aliases.iter().copied())
+    }
 }
 
 /// The one definition of an operator, as [`operators!`](crate::operators) writes it.
@@ -196,7 +205,12 @@ impl Operator {
     pub fn example_source(&self) -> String {
         match self.example {
             source if source.contains("render ") => source.into(),
-            shape if self.output.is_shape() || shape.contains("material(") => {
+            shape
+                if self.output.is_shape()
+                    || ["material(", "shade("]
+                        .iter()
+                        .any(|call| shape.contains(call)) =>
+            {
                 format!("render {shape}")
             }
             field => {

@@ -23,9 +23,10 @@
 /// ```
 ///
 /// - Inputs after the `;` have defaults: a number, a vector, a string, `p`, `object_p`, `normal`,
-///   or `none` for a [`Maybe`](crate::sdf::ops::Maybe). A negative number goes in brackets.
+///   `to_eye`, or `none` for a [`Maybe`](crate::sdf::ops::Maybe). A negative number goes in brackets.
 /// - An input's type is an [`InputType`](crate::sdf::ops::InputType), and the options in square
 ///   brackets are methods of [`Input`](crate::sdf::ops::Input).
+/// - A variable may have more names, as in `provides(side | sign: ...)`.
 /// - `cx` is a [`Context`](crate::sdf::ops::Context).
 /// - `#[steady = true]`, after the example, makes the promise of
 ///   [`Operator::steady`](crate::sdf::ops::Operator::steady).
@@ -38,7 +39,7 @@ macro_rules! operators {
             $(#[doc = $doc:literal])*
             #[example = $example:literal]
             $(#[steady = $steady:literal])?
-            $(#[provides($variable:ident: $variable_type:ty = $variable_doc:literal)])*
+            $(#[provides($variable:ident $(| $alias:ident)*: $variable_type:ty = $variable_doc:literal)])*
             fn $name:ident(
                 $cx:ident
                 $(, $required:ident: $required_type:ty
@@ -67,6 +68,7 @@ macro_rules! operators {
                 ],
                 variables: &[$($crate::sdf::ops::Variable {
                     name: stringify!($variable),
+                    aliases: &[$(stringify!($alias)),*],
                     kind: <$variable_type as $crate::sdf::ops::InputType>::KIND,
                     doc: $variable_doc,
                 },)*],

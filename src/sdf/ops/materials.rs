@@ -106,12 +106,14 @@ operators! {
     #[example = "tag = attribute(box(1.2), p.xz); render tag |> twist(1) |> material(color: checker(tag.value * 4))"]
     #[steady = true]
     #[provides(value: Any = "the input `value`")]
-    #[provides(distance: Number = "the distance to `shape`")]
-    fn attribute(cx, shape: Shape, value: Lazy<Any> [reads("distance"), after("shape")]) -> Shape {
+    #[provides(distance | sdf: Number = "the distance to `shape`")]
+    #[provides(previous: Vector3 = "the value of the nearest `attribute` inside `shape`, or 0")]
+    fn attribute(cx, shape: Shape, value: Lazy<Any> [reads("distance previous"), after("shape")]) -> Shape {
         let body = cx.shape(shape);
         cx.provide("distance", body.distance);
+        cx.provide_with("previous", |cx| cx.attribute_of(body));
         let value = cx.get(value);
         cx.provide("value", value);
-        body
+        cx.attach(body, value.widened(3).padded())
     }
 }

@@ -14,6 +14,7 @@ pub(super) mod materials;
 pub(super) mod noises;
 pub(super) mod patterns;
 pub(super) mod repeats;
+pub(super) mod shading;
 mod signs;
 pub(super) mod solids;
 pub(super) mod transforms;
@@ -46,6 +47,7 @@ pub static FAMILIES: &[(&str, &[Operator])] = &[
     ("Patterns", patterns::PATTERNS),
     ("Colours", colors::COLORS),
     ("Materials and variables", materials::MATERIALS),
+    ("Shading of your own", shading::SHADING),
 ];
 
 /// The operators that source may call. The default has the built-in ones.

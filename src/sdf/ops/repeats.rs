@@ -8,10 +8,14 @@ fn cell_of(p: V3, size: V3) -> V3 {
     (p / size).map(Num::nearest)
 }
 
-fn provide_cell(cx: &mut Context, cell: V3, size: V3) {
+/// Provides the variables of a grid, in which `p` is measured from the middle of cell 0.
+fn provide_cell(cx: &mut Context, p: V3, cell: V3, size: V3) {
+    let parity = cell.map(|index| (index * 0.5).fract() * 2.0);
+    let kinds = size.map(|size| size.choose(2.0, 1.0));
     cx.provide("cell", cell);
-    cx.provide("local", cx.p / size - cell);
-    cx.provide("parity", cell.map(|index| (index * 0.5).fract() * 2.0));
+    cx.provide("local", p / size - cell);
+    cx.provide("parity", parity);
+    cx.provide("tile", parity.x + (parity.y + parity.z * kinds.y) * kinds.x);
 }
 
 /// `p - size * cell` for the nearest cell, in a form whose range interval arithmetic can see.
@@ -53,7 +57,7 @@ operators! {
     /// Mirrors the side of a plane that `normal` points to onto the other side.
     #[example = "pair = reflect(sphere(0.45 + 0.1 * pair.side) |> translate((0.6, 0, 0)), (1, 0, 0)); render pair"]
     #[steady = true]
-    #[provides(side: Number = "1 on the side that `normal` points to, and -1 on the other")]
+    #[provides(side | sign: Number = "1 on the side that `normal` points to, and -1 on the other")]
     #[provides(index: Number = "0 on that side, and 1 on the other")]
     fn reflect(cx, shape: Shape [reads("side index")], normal: Point; offset: Number = 0) -> Shape {
         let normal = unit(normal);
@@ -89,7 +93,7 @@ operators! {
     #[example = "four = mirror_quadrant(circle(0.25 + 0.06 * four.index) |> translate(0.5)); render four"]
     #[steady = true]
     #[provides(index: Number = "the quarter, from 0 to 3: 1 more if X is negative, and 2 more if the other axis is")]
-    #[provides(sides: Vector2 = "1 or -1 on each of the two axes")]
+    #[provides(sides | sign: Vector2 = "1 or -1 on each of the two axes")]
     fn mirror_quadrant(cx, shape: Shape [reads("index sides")]) -> Shape {
         let q = round_plane(cx);
         cx.provide("index", q.x.less(0.0) + q.y.less(0.0) * 2.0);
@@ -102,7 +106,7 @@ operators! {
     #[example = "heart(0.55) |> translate((0.8, 0.33)) |> mirror_octant"]
     #[steady = true]
     #[provides(index: Number = "the eighth, from 0 to 7: as for `mirror_quadrant`, and 4 more past the diagonal")]
-    #[provides(sides: Vector2 = "1 or -1 on each of the two axes")]
+    #[provides(sides | sign: Vector2 = "1 or -1 on each of the two axes")]
     fn mirror_octant(cx, shape: Shape [reads("index sides")]) -> Shape {
         let q = round_plane(cx);
         cx.provide("index", q.x.less(0.0) + q.y.less(0.0) * 2.0 + q.x.abs().less(q.y.abs()) * 4.0);
@@ -121,12 +125,13 @@ operators! {
     /// Repeats a shape without end, in cells of `size`. A size of 0 leaves that axis alone.
     #[example = "grid = repeat(sphere(0.1 + 0.1 * hash(grid.cell)), 0.5); render intersect(grid, box(1.5))"]
     #[steady = true]
-    #[provides(cell: Point = "`floor(p / size + 0.5)`, or 0 on an axis that is left alone")]
+    #[provides(cell | cellcoord | normcoord | shiftedcellcoord: Point = "`floor(p / size + 0.5)`, or 0 on an axis that is left alone")]
     #[provides(local: Point = "the place in the cell, from -0.5 to 0.5")]
     #[provides(parity: Point = "0 where `cell` is even, and 1 where it is odd")]
-    fn repeat(cx, shape: Shape [reads("cell local parity")], size: Point) -> Shape {
+    #[provides(tile | tiledquad: Number = "`parity` as a binary number, over the axes that repeat: 0 to 3 for two")]
+    fn repeat(cx, shape: Shape [reads("cell local parity tile")], size: Point) -> Shape {
         let cell = cell_of(cx.p, size);
-        provide_cell(cx, cell, size);
+        provide_cell(cx, cx.p, cell, size);
         cx.has_seams();
         cx.shape_at(shape, within_cell(cx.p, size, cell))
     }
@@ -134,14 +139,24 @@ operators! {
     /// Repeats a shape `count` times on each axis, `size` apart, about the origin.
     #[example = "bars = repeat_limited(box((0.3, 0.3 + bars.normcell.x, 0.3)), 0.45, (4, 1, 3)); render bars"]
     #[steady = true]
-    #[provides(cell: Point = "the number of the cell on each axis, from 0")]
-    #[provides(normcell: Point = "0 in the first cell to 1 in the last")]
-    fn repeat_limited(cx, shape: Shape [reads("cell normcell")], size: Point, count: Point) -> Shape {
+    #[provides(cell | shiftedcellcoord: Point = "the number of the cell on each axis, from 0")]
+    #[provides(normcell | normcoord: Point = "0 in the first cell to 1 in the last")]
+    #[provides(centered | cellcoord: Point = "the middle of the cell, over `size`")]
+    #[provides(local: Point = "`p / size - centered`")]
+    #[provides(parity: Point = "0 where `cell` is even, and 1 where it is odd")]
+    #[provides(tile | tiledquad: Number = "`parity` as a binary number, over the axes that repeat: 0 to 3 for two")]
+    fn repeat_limited(
+        cx,
+        shape: Shape [reads("cell normcell centered local parity tile")],
+        size: Point,
+        count: Point
+    ) -> Shape {
         let last = (count.floor() - 1.0).max(0.0);
         let from_first = cx.p + size * last * 0.5;
         let cell = cell_of(from_first, size).max(0.0).min(last);
-        cx.provide("cell", cell);
+        provide_cell(cx, from_first, cell, size);
         cx.provide("normcell", cell / last);
+        cx.provide("centered", cell - last * 0.5);
         cx.has_seams();
         cx.shape_at(shape, from_first - size * cell)
     }
@@ -149,11 +164,12 @@ operators! {
     /// Repeats a shape without end, mirrored in every other cell, so that the cells always meet.
     #[example = "intersect(segment(-0.3, 0.3, 0.08) |> repeat_mirrored(0.4), circle(1))"]
     #[steady = true]
-    #[provides(cell: Point = "`floor(p / size + 0.5)`, or 0 on an axis that is left alone")]
+    #[provides(cell | cellcoord | normcoord | shiftedcellcoord: Point = "`floor(p / size + 0.5)`, or 0 on an axis that is left alone")]
     #[provides(local: Point = "the place in the cell, from -0.5 to 0.5, before mirroring")]
     #[provides(parity: Point = "0 where `cell` is even, and 1 where it is odd")]
-    fn repeat_mirrored(cx, shape: Shape [reads("cell local parity")], size: Point) -> Shape {
-        provide_cell(cx, cell_of(cx.p, size), size);
+    #[provides(tile | tiledquad: Number = "`parity` as a binary number, over the axes that repeat: 0 to 3 for two")]
+    fn repeat_mirrored(cx, shape: Shape [reads("cell local parity tile")], size: Point) -> Shape {
+        provide_cell(cx, cx.p, cell_of(cx.p, size), size);
         let zigzag = |x: Num, size: Num| {
             size.choose(from_multiple(x + size.abs() * 0.5, size * 2.0) - size.abs() * 0.5, x)
         };
@@ -206,17 +222,18 @@ operators! {
     /// +Z, or +Y in 2D, and the shape is moved `radius` that way.
     #[example = "crown = repeat_polar(box((0.25, 0.3 + crown.normindex, 0.25)), 12, radius: 0.9); render crown"]
     #[steady = true]
-    #[provides(index: Number = "the number of the wedge, from 0, towards +X")]
-    #[provides(normindex: Number = "`index / max(count - 1, 1)`")]
-    #[provides(angle: Number = "the angle of `p` from the middle of the first wedge")]
-    #[provides(normangle: Number = "`angle / TAU + 0.5`")]
+    #[provides(index | step: Number = "the number of the wedge, from 0, towards +X")]
+    #[provides(normindex | normstep: Number = "`index / max(count - 1, 1)`")]
+    #[provides(angle | globalangle: Number = "the angle of `p` from the middle of the first wedge")]
+    #[provides(normangle | normglobalangle: Number = "`angle / TAU + 0.5`")]
     #[provides(local: Number = "the place across the wedge, from -0.5 to 0.5")]
+    #[provides(normlocalangle: Number = "`local + 0.5`")]
     #[provides(centerdist: Number = "the distance from the axis")]
     fn repeat_polar(
         cx,
-        shape: Shape [reads("index normindex angle normangle local centerdist")],
+        shape: Shape [reads("index normindex angle normangle local normlocalangle centerdist")],
         count: Count [within(1, 4096)];
-        radius: Lazy<Number> = 0 [reads("index normindex angle normangle local centerdist")]
+        radius: Lazy<Number> = 0 [reads("index normindex angle normangle local normlocalangle centerdist")]
     ) -> Shape {
         let (q, wedge) = (round_plane(cx), TAU / count as f32);
         let wedges = provide_angles(cx, q) / wedge;
@@ -226,6 +243,7 @@ operators! {
         cx.provide("index", index);
         cx.provide("normindex", normalised(index, count));
         cx.provide("local", local);
+        cx.provide("normlocalangle", local + 0.5);
         cx.provide("centerdist", q.length());
         cx.has_seams();
         let (direction, radius) = (V2::from_angle(local * wedge), cx.get(radius));

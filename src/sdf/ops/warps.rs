@@ -84,7 +84,7 @@ operators! {
     /// Pushes a surface outwards by a field, which may read the providers in `shape`.
     #[example = "ring = torus(0.8, 0.25); render ring |> displace(0.04 * sin(ring.angle * 16))"]
     #[steady = true]
-    #[provides(distance: Number = "the distance to `shape`")]
+    #[provides(distance | sdf: Number = "the distance to `shape`")]
     fn displace(cx, shape: Shape, by: Lazy<Number> [reads("distance"), after("shape")]) -> Shape {
         let body = cx.shape(shape);
         cx.provide("distance", body.distance);

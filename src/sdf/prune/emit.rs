@@ -120,7 +120,7 @@ pub(super) fn ranges(functions: &[Function]) -> String {
 pub(super) fn surfaces(functions: &[Function], records: usize) -> String {
     let mut text = format!("const ONE_SURFACE = {};\n", records == 1);
     let signature = "term_surface(function: u32, at: u32, p: vec3f, world_p: vec3f, \
-                     normal: vec3f, world_normal: vec3f) -> mat3x4f";
+                     normal: vec3f, world_normal: vec3f, to_eye: vec3f) -> mat3x4f";
     switch(&mut text, signature, "surfaces", functions, |body, _| {
         let channels = body.values("v", "p", &body.function.template.roots);
         format!("mat3x4f({}, 0f)", channels.join(", "))

@@ -74,7 +74,7 @@ fn describe(texel: vec2u, index: u32, tape: u32, course: Course, t: f32, world_p
     gradient = select(-course.direction, gradient, dot(gradient, gradient) > 1e-12f);
     let normal = normalize(gradient);
     let world_normal = normalize((instance.object_from_eye * normal).xyz);
-    let material = pack_material(tape_surface(tape, instance, p, world_p, normal, world_normal));
+    let material = pack_material(tape_surface(tape, instance, p, world_p, normal, world_normal, -course.direction));
     textureStore(hits, texel, NORMAL_LAYER, vec4u(pack_normal(world_normal)));
     textureStore(hits, texel, INSTANCE_LAYER, vec4u(index | instance.flags));
     textureStore(hits, texel, COLOUR_LAYER, material.xxxx);

@@ -1,8 +1,8 @@
 
 // The materials of a tape's terms, mixed as their distances are.
-fn tape_surface(tape: u32, instance: Instance, p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f) -> mat3x4f {
+fn tape_surface(tape: u32, instance: Instance, p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f, to_eye: vec3f) -> mat3x4f {
     if ONE_SURFACE {
-        return term_surface(0u, instance.surfaces, p, world_p, normal, world_normal);
+        return term_surface(0u, instance.surfaces, p, world_p, normal, world_normal, to_eye);
     }
     var chains: Chains;
     chains.running = FAR;
@@ -28,7 +28,7 @@ fn tape_surface(tape: u32, instance: Instance, p: vec3f, world_p: vec3f, normal:
             running = outer[depth];
         } else {
             let at = instance.surfaces + header.y;
-            operand = term_surface(surfaces[at].x, at, p, world_p, normal, world_normal);
+            operand = term_surface(surfaces[at].x, at, p, world_p, normal, world_normal, to_eye);
         }
         let sides = step.xy * select(1f, -1f, kind == INTERSECT);
         // The operand's weight under each way of mixing: blend, nearest, running, operand.

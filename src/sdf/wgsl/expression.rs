@@ -72,6 +72,7 @@ pub(super) fn pattern(op: Op) -> &'static str {
         Op::WorldPosition(_) => "world_p.#",
         Op::Normal(_) => "normal.#",
         Op::WorldNormal(_) => "world_normal.#",
+        Op::ToEye(_) => "to_eye.#",
         Op::Texture { channel, .. } => match channel {
             0 => "sdf_texture(#, vec2f($0, $1)).r",
             1 => "sdf_texture(#, vec2f($0, $1)).g",
@@ -129,7 +130,8 @@ pub(super) fn write_pattern<W>(
                 Op::Position(axis)
                 | Op::WorldPosition(axis)
                 | Op::Normal(axis)
-                | Op::WorldNormal(axis),
+                | Op::WorldNormal(axis)
+                | Op::ToEye(axis),
             ) => text.push(letter(axis)),
             _ => text.push(byte.into()),
         }

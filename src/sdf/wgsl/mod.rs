@@ -4,7 +4,7 @@
 //!
 //! ```wgsl
 //! fn sdf_distance(p: vec3f) -> f32
-//! fn sdf_surface(p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f) -> SdfSurface
+//! fn sdf_surface(p: vec3f, world_p: vec3f, normal: vec3f, world_normal: vec3f, to_eye: vec3f) -> SdfSurface
 //! ```
 //!
 //! Whatever it is joined to supplies:
@@ -90,7 +90,7 @@ const DISTANCE: Signature = Signature {
 };
 const SURFACE: Signature = Signature {
     name: "sdf_surface",
-    parameters: &["p", "world_p", "normal", "world_normal"],
+    parameters: &["p", "world_p", "normal", "world_normal", "to_eye"],
     result: "SdfSurface",
 };
 

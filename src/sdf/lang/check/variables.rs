@@ -179,7 +179,8 @@ impl Walk<'_> {
                 Some((earlier, inside)) => {
                     let once = matches!(inside, [only] if only.copies == earlier.copies);
                     let through = self.graph.label(earlier.owner);
-                    if inside.iter().any(|occurrence| occurrence.at_hit) {
+                    let is_shading = readers().any(|input| input.at_hit);
+                    if is_shading || inside.iter().any(|occurrence| occurrence.at_hit) {
                         format!("belongs to a material, so `{through}` cannot read it")
                     } else if once && !readers().any(Input::is_repeated) {
                         return;

@@ -325,6 +325,16 @@ impl<'a, 'g> Context<'a, 'g> {
         (self.lowerer.variables).provide(self.node, index as u8, value, leaves);
     }
 
+    /// As [`provide`](Self::provide), for a value that is worked out only if something reads it.
+    pub fn provide_with<T: Into<Value>>(&mut self, name: &str, value: impl FnOnce(&mut Self) -> T) {
+        let mut variables = self.operator.variables.iter();
+        let index = variables.position(|variable| variable.name == name);
+        if index.is_none_or(|index| self.lowerer.variables.is_kept(self.node, index as u8)) {
+            let value = value(self);
+            self.provide(name, value);
+        }
+    }
+
     /// The union of two shapes, blended over `smooth`.
     pub fn union(&mut self, a: Body, b: Body, smooth: impl Into<Num>) -> Body {
         self.boolean([a, b], smooth.into(), false, None)
@@ -408,5 +418,28 @@ impl<'a, 'g> Context<'a, 'g> {
     pub fn paint(&mut self, body: Body, paint: Surface<Option<Num>>) -> Body {
         let skin = Some(self.lowerer.skins.painted(body.skin, paint));
         Body { skin, ..body }
+    }
+
+    /// Replaces all of `body`'s material.
+    pub fn cover(&mut self, body: Body, surface: Surface<Num>) -> Body {
+        let skin = Some(self.lowerer.skins.covered(body.skin, surface));
+        Body { skin, ..body }
+    }
+
+    /// The material that `body` would have if it were rendered alone.
+    pub fn surface_of(&mut self, body: Body) -> Surface<Num> {
+        let skin = self.lowerer.skins.or_bare(body.skin);
+        self.lowerer.skins.surface(skin)
+    }
+
+    /// Attaches a value to `body`, in place of any inside it.
+    pub fn attach(&mut self, body: Body, value: V3) -> Body {
+        let skin = Some(self.lowerer.skins.attached(body.skin, value));
+        Body { skin, ..body }
+    }
+
+    /// The value that is attached to the nearest part of `body`, or zero.
+    pub fn attribute_of(&self, body: Body) -> V3 {
+        (body.skin).map_or(V3::ZERO, |skin| self.lowerer.skins.attribute(skin))
     }
 }

@@ -18,9 +18,7 @@ use super::{
     syntax::Symbol,
 };
 use crate::sdf::{
-    ir::{
-        Axis, Id, Join, Num, Op, Program, Steady, Turn, V3, Variation, instruction_count, record,
-    },
+    ir::{Id, Join, Num, Op, Program, Steady, Turn, V3, Variation, is_full, record},
     ops::{Operator, Outcome, Value},
     with_stack,
 };
@@ -83,9 +81,10 @@ pub(super) fn lower(
     let mut lowerer = Lowerer::new(graph, params, Variables::new(graph));
     let space = graph.node(root.node).shape.unwrap_or(Space::Solid);
     let ((distance, surface, part), insts) = record(|| {
-        let frame = Frame::new(input(Op::Position), space);
+        let frame = Frame::new(V3::input(Op::Position), space);
         let (body, _) = lowerer.shape(root.node, &frame);
         let (surface, part) = lowerer.skins.finish(body.skin);
+        lowerer.has_failed(root.node);
         (body.distance.id(), surface.map(Num::id), part.id())
     });
     if let Some(problem) = lowerer.failure {
@@ -103,10 +102,6 @@ pub(super) fn lower(
         names: lowerer.names.into_iter().collect(),
     };
     Ok((program, lowerer.skins.into_parts()))
-}
-
-fn input(op: fn(Axis) -> Op) -> V3 {
-    Axis::ALL.map(|axis| Num::apply(op(axis), &[])).into()
 }
 
 impl<'a> Lowerer<'a> {
@@ -133,7 +128,7 @@ impl<'a> Lowerer<'a> {
 
     /// Whether to give up, which the rest of the lowering then does quickly.
     fn has_failed(&mut self, at: NodeId) -> bool {
-        if instruction_count() > limits::INSTRUCTIONS {
+        if is_full() {
             self.fail(at, limits::TOO_MANY_INSTRUCTIONS);
         }
         self.failure.is_some()
@@ -266,9 +261,10 @@ fn builtin_value(builtin: Builtin, frame: &Frame) -> Value {
         Builtin::Position if frame.space == Space::Flat => frame.p.xy().into(),
         Builtin::Position => frame.p.into(),
         Builtin::Time => Num::apply(Op::Time, &[]).into(),
-        Builtin::ObjectPosition => input(Op::Position).into(),
-        Builtin::WorldPosition => input(Op::WorldPosition).into(),
-        Builtin::Normal => input(Op::Normal).into(),
-        Builtin::WorldNormal => input(Op::WorldNormal).into(),
+        Builtin::ObjectPosition => V3::input(Op::Position).into(),
+        Builtin::WorldPosition => V3::input(Op::WorldPosition).into(),
+        Builtin::Normal => V3::input(Op::Normal).into(),
+        Builtin::WorldNormal => V3::input(Op::WorldNormal).into(),
+        Builtin::ToEye => V3::input(Op::ToEye).into(),
     }
 }

@@ -5,7 +5,7 @@ use bevy::platform::collections::HashMap;
 
 use super::variables::Occurrence;
 use crate::sdf::{
-    ir::{Num, Op, Surface},
+    ir::{Num, Op, Surface, V3},
     lang::syntax::Symbol,
     ops::Value,
     with_stack,
@@ -30,9 +30,17 @@ pub(super) struct Seam {
 
 enum Skin {
     Bare,
-    Painted(SkinId, Box<Surface<Option<Num>>>),
-    Named(SkinId, Symbol),
+    Wrapped(SkinId, Wrapper),
     Joined(Box<Seam>),
+}
+
+enum Wrapper {
+    Name(Symbol),
+    /// Properties for what has not set them.
+    Paint(Box<Surface<Option<Num>>>),
+    /// A surface that hides those inside.
+    Cover(Box<Surface<Num>>),
+    Attribute(V3),
 }
 
 #[derive(Default)]
@@ -49,6 +57,7 @@ struct Inherited<'a> {
     /// The surface to show instead, on a cutter that has no material.
     cut: Option<&'a Surface<Num>>,
     part: Option<Symbol>,
+    finds_parts: bool,
 }
 
 impl Skins {
@@ -74,15 +83,27 @@ impl Skins {
     }
 
     pub fn named(&mut self, skin: Option<SkinId>, name: Option<Symbol>) -> SkinId {
-        let skin = self.or_bare(skin);
-        name.map_or(skin, |name| {
-            self.add(Skin::Named(skin, name), self.last_leaf(skin))
-        })
+        match name {
+            Some(name) => self.wrapped(skin, Wrapper::Name(name)),
+            None => self.or_bare(skin),
+        }
     }
 
     pub fn painted(&mut self, skin: Option<SkinId>, paint: Surface<Option<Num>>) -> SkinId {
+        self.wrapped(skin, Wrapper::Paint(Box::new(paint)))
+    }
+
+    pub fn covered(&mut self, skin: Option<SkinId>, surface: Surface<Num>) -> SkinId {
+        self.wrapped(skin, Wrapper::Cover(Box::new(surface)))
+    }
+
+    pub fn attached(&mut self, skin: Option<SkinId>, value: V3) -> SkinId {
+        self.wrapped(skin, Wrapper::Attribute(value))
+    }
+
+    fn wrapped(&mut self, skin: Option<SkinId>, wrapper: Wrapper) -> SkinId {
         let skin = self.or_bare(skin);
-        self.add(Skin::Painted(skin, Box::new(paint)), self.last_leaf(skin))
+        self.add(Skin::Wrapped(skin, wrapper), self.last_leaf(skin))
     }
 
     pub fn joined(&mut self, seam: Seam) -> SkinId {
@@ -92,23 +113,50 @@ impl Skins {
 
     /// The surface of the whole shape, and the index of its part.
     pub fn finish(&mut self, skin: Option<SkinId>) -> (Surface<Num>, Num) {
+        let skin = self.or_bare(skin);
+        let mut parts = HashMap::default();
+        let finished = self.resolve_alone(skin, true, &mut parts);
+        self.parts = parts;
+        finished
+    }
+
+    pub fn surface(&self, skin: SkinId) -> Surface<Num> {
+        self.resolve_alone(skin, false, &mut HashMap::default()).0
+    }
+
+    fn resolve_alone(
+        &self,
+        skin: SkinId,
+        finds_parts: bool,
+        parts: &mut HashMap<Symbol, usize>,
+    ) -> (Surface<Num>, Num) {
         let inherited = Inherited {
             surface: &Surface::PLAIN.map(Num::from),
             cut: None,
             part: None,
+            finds_parts,
         };
-        let skin = self.or_bare(skin);
-        let mut parts = HashMap::default();
-        let finished = self.resolve(skin, &inherited, &mut parts);
-        self.parts = parts;
-        finished
+        self.resolve(skin, &inherited, parts)
+    }
+
+    /// The outermost attribute of the shape whose surface shows.
+    pub fn attribute(&self, skin: SkinId) -> V3 {
+        with_stack(|| match &self.skins[skin.0 as usize].0 {
+            Skin::Bare => V3::ZERO,
+            Skin::Wrapped(_, Wrapper::Attribute(value)) => *value,
+            Skin::Wrapped(inner, _) => self.attribute(*inner),
+            Skin::Joined(seam) => {
+                let [a, b] = seam.sides.map(|side| self.attribute(side));
+                a.unless(seam.second_wins, b)
+            }
+        })
     }
 
     /// The ordinal of the leaf shape whose surface shows.
     pub fn winner(&self, skin: SkinId) -> Num {
         with_stack(|| match &self.skins[skin.0 as usize] {
             (Skin::Bare, leaf) => (*leaf as f32).into(),
-            (Skin::Painted(inner, _) | Skin::Named(inner, _), _) => self.winner(*inner),
+            (Skin::Wrapped(inner, _), _) => self.winner(*inner),
             (Skin::Joined(seam), _) => {
                 let [a, b] = seam.sides.map(|side| self.winner(side));
                 seam.second_wins.choose(b, a)
@@ -140,14 +188,19 @@ impl Skins {
                     part.unwrap_or(-1.0).into(),
                 )
             }
-            &Skin::Named(skin, name) => inner(
+            &Skin::Wrapped(skin, Wrapper::Name(name)) => inner(
                 skin,
                 &Inherited {
                     part: Some(name),
                     ..*outer
                 },
             ),
-            Skin::Painted(skin, paint) => {
+            Skin::Wrapped(skin, Wrapper::Attribute(_)) => inner(*skin, outer),
+            Skin::Wrapped(skin, Wrapper::Cover(surface)) => match outer.finds_parts {
+                true => (**surface, inner(*skin, outer).1),
+                false => (**surface, Num::ZERO),
+            },
+            Skin::Wrapped(skin, Wrapper::Paint(paint)) => {
                 let surface = &paint.zip(outer.surface, Option::unwrap_or);
                 inner(
                     *skin,
@@ -176,7 +229,7 @@ impl Skins {
         let first = &values[0];
         let seam = loop {
             match &self.skins[skin.0 as usize] {
-                (Skin::Painted(inner, _) | Skin::Named(inner, _), _) => skin = *inner,
+                (Skin::Wrapped(inner, _), _) => skin = *inner,
                 // A provider that holds the whole seam gives one value to both sides.
                 (Skin::Joined(seam), last)
                     if values.len() > 1 || !self.spans(first, seam, *last) =>

@@ -59,6 +59,10 @@ impl Variables {
         }
     }
 
+    pub fn is_kept(&self, provider: NodeId, index: u8) -> bool {
+        self.histories.contains_key(&(provider, index))
+    }
+
     /// Every value that a variable has had.
     pub fn occurrences(&self, provider: NodeId, index: u8) -> &[Occurrence] {
         let history = self.histories.get(&(provider, index));

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use bevy::math::Vec4;
 
-use super::{Frame, Lowerer, input, variables::Variables};
+use super::{Frame, Lowerer, variables::Variables};
 use crate::sdf::{
     Compiled,
     explain::Visit,
-    ir::{Evaluator, Hit, Op, Program, Uniforms, record},
+    ir::{Evaluator, Hit, Op, Program, Uniforms, V3, record},
     lang::graph::{Edge, Graph, NodeId, Space},
 };
 
@@ -35,7 +35,7 @@ pub(in crate::sdf::lang) fn visits(
     lowerer.calls = Some(Vec::new());
     let ((leaf, winner), insts) = record(|| {
         let space = graph.node(root.node).shape.unwrap_or(Space::Solid);
-        let (body, _) = lowerer.shape(root.node, &Frame::new(input(Op::Position), space));
+        let (body, _) = lowerer.shape(root.node, &Frame::new(V3::input(Op::Position), space));
         let skin = lowerer.skins.or_bare(body.skin);
         let leaf = lowerer.skins.winner(skin);
         (leaf, leaf.id())

@@ -403,7 +403,9 @@ impl Resolver<'_, '_> {
         let name = self.syntax.symbols.brief(reference.name.symbol);
         let operator = self.graph.operator(provider);
         let variables = operator.map_or(&[][..], |operator| operator.variables);
-        let found = variables.iter().position(|variable| variable.name == name);
+        let found = variables
+            .iter()
+            .position(|variable| variable.names().any(|known| known == name));
         let node = &mut self.graph.nodes[reference.node.index()];
         node.kind = found.map_or(NodeKind::Error, |i| NodeKind::Variable(provider, i as u8));
         if found.is_some() || provider == NodeId::ERROR {
@@ -422,7 +424,8 @@ impl Resolver<'_, '_> {
                 Some(operator) => format!("`{}` provides {}", operator.name, quoted(known())),
                 None => "only operators provide variables; a vector has `.x`, `.y` and `.z`".into(),
             });
-        self.problems.push_misspelt(problem, name, known());
+        let names = variables.iter().flat_map(|variable| variable.names());
+        self.problems.push_misspelt(problem, name, names);
     }
 }
 
