@@ -26,6 +26,8 @@ mod sdf_command;
 #[cfg(feature = "sdf")]
 mod sdf_errors;
 #[cfg(feature = "sdf")]
+mod sdf_fuzz;
+#[cfg(feature = "sdf")]
 mod sdf_language;
 #[cfg(feature = "sdf")]
 mod sdf_operators;

@@ -3,10 +3,9 @@
 use std::fmt::Write;
 
 use bevy::math::Vec3;
-use bevy_strata::sdf::{Diagnostic, Operators, Sources, compile, limits, ops::Operator};
-use proptest::{prelude::*, test_runner::RngSeed};
+use bevy_strata::sdf::{Diagnostic, compile, limits};
 
-use crate::sdf_language::{RING, assert_near, compile_files, distance};
+use crate::sdf_language::{assert_near, compile_files, distance};
 
 /// The one error in `source`, which must be where `source` has a `§`.
 #[track_caller]
@@ -199,6 +198,10 @@ fn only_permitted_inputs_read_a_variable() {
         "only by the inputs of a material",
     );
     error(
+        "toy = shade(box(1), 1)\nrender displace(toy, §toy.ao)",
+        "belongs to a material",
+    );
+    error(
         "render sphere(§facing(1))",
         "only by the inputs of a material",
     );
@@ -311,6 +314,10 @@ fn input_past_a_limit_is_refused_by_name() {
             operators,
         ),
         (nested(257), "256"),
+        (
+            "a = instance(sphere(worley(seed: a.index)), 40000)\nrender a".into(),
+            "4,000,000 instructions",
+        ),
         (nested(100_000), "256"),
         (" ".repeat(limits::FILE_BYTES) + "render box(1)", "16 MiB"),
         ("render instance(box(1), 100000)".into(), operators),
@@ -405,113 +412,4 @@ fn long_chains_do_not_overflow_a_small_stack() {
         .unwrap()
         .join()
         .unwrap();
-}
-
-/// Sources that between them use all the syntax and every operator, cut into tokens.
-fn seeds() -> Vec<Vec<String>> {
-    let language = "use \"a.sdflib\" as a\nparam k = (1, 2) in 0..1\nfn f(x, y) = { t = torus(x, t.angle); t |> a.g(y) }
-        m = f(k.x, y: -time % 2 >= 1)\nrender select(m, box(a.v), !p.y) |> material(color: m.angle * normal)";
-    let examples = Operators::default()
-        .iter()
-        .map(Operator::example_source)
-        .collect::<Vec<_>>();
-    let is_word = |c: &char| c.is_alphanumeric() || *c == '_';
-    let tokens = |source: String| {
-        let chars: Vec<_> = source.chars().collect();
-        chars
-            .chunk_by(|a, b| is_word(a) && is_word(b))
-            .map(String::from_iter)
-            .collect()
-    };
-    let whole = std::iter::repeat_n([language.to_owned(), RING.to_owned()], 20).flatten();
-    whole.chain(examples).map(tokens).collect()
-}
-
-const ODD_TOKENS: [&str; 24] = [
-    "0",
-    "-1",
-    "1e38",
-    "1e-45",
-    "4096",
-    "p",
-    "time",
-    "(",
-    ")",
-    "[]",
-    "\"\"",
-    "\n",
-    "\r",
-    "\0",
-    "é",
-    "..",
-    ".",
-    "|>",
-    "{",
-    "render",
-    "fn",
-    "=",
-    "normal",
-    "(p + 1e38 * 9)",
-];
-
-#[test]
-fn damaged_source_builds_or_gets_errors() {
-    let seeds = seeds();
-    let edits = prop::collection::vec(
-        any::<(
-            u8,
-            prop::sample::Index,
-            prop::sample::Index,
-            prop::sample::Index,
-        )>(),
-        1..5,
-    );
-    // `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make this a longer and different search.
-    let mut config = ProptestConfig {
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
-    if std::env::var_os("PROPTEST_CASES").is_none() {
-        (config.cases, config.rng_seed) = (4000, RngSeed::Fixed(5));
-    }
-    let operators = Operators::default();
-    proptest!(config, |(seed: prop::sample::Index, edits in edits)| {
-            let mut tokens = seed.get(&seeds).clone();
-            for (kind, place, other, from) in edits {
-                let (at, other) = (place.index(tokens.len()), other.get(&seeds));
-                let is_number = |token: &String| token.parse::<u32>().is_ok();
-                match kind % 8 {
-                    0 => tokens[at].clear(),
-                    1 => tokens[at] = from.get(&ODD_TOKENS).to_string(),
-                    2 => tokens[at] = from.get(other).clone(),
-                    3 => _ = tokens.splice(at..at, other[from.index(other.len())..].iter().cloned()),
-                    // The rest keep the syntax whole, so as to reach the later stages.
-                    4 | 5 => if let Some(number) = tokens[at..].iter_mut().find(|token| is_number(token)) {
-                        let member = from.get(&["angle", "index", "cell", "value", "x", "side"]);
-    let own = format!("{}.{member}", seed.get(&seeds)[0]);
-                        *number = if kind % 8 == 4 { from.get(&ODD_TOKENS[..7]).to_string() } else { own };
-                    },
-                    _ => {
-                        let operator = operators.iter().nth(from.index(operators.iter().count())).unwrap();
-                        let arguments = ["2", "0", "p", "1e30"].iter().cycle().skip(kind.into());
-                        let required = operator.inputs.iter().skip(1).filter(|input| input.default.is_none());
-                        let arguments: Vec<_> = required.zip(arguments).map(|(_, value)| *value).collect();
-                        tokens.push(format!(" |> {}({})", operator.name, arguments.join(", ")));
-                    }
-                }
-            }
-            let source = tokens.concat();
-            let mut sources = Sources::new("damaged.sdf", source.as_bytes());
-            while sources.wanted().is_some() {
-                sources.supply(Ok::<_, String>("v = 1\nfn g(s, n) = s"));
-            }
-            match sources.compile(&operators) {
-                Ok(shape) => _ = crate::sdf_language::evaluator(&shape).distance(Vec3::ONE),
-                Err(errors) => {
-                    let text = errors.to_string();
-                    let is_ours = text.contains("the compiler made") || text.contains("the operator gives");
-                    prop_assert!(!errors.0.is_empty() && !is_ours, "{source}\n{text}");
-                }
-            }
-        });
 }
