@@ -5,6 +5,11 @@ use std::path::Path;
 use bevy::{
     camera::visibility::RenderLayers,
     diagnostic::DiagnosticsStore,
+    mesh::{
+        VertexAttributeValues,
+        morph::{MeshMorphWeights, MorphAttributes},
+        skinning::SkinnedMesh,
+    },
     prelude::*,
     render::{
         RenderPlugin,
@@ -27,7 +32,7 @@ use egui_kittest::{
 };
 use tempfile::TempDir;
 
-use crate::rig::{BLUE, GREEN, Picture, RED, Rig, overlay};
+use crate::rig::{BLUE, GREEN, Picture, RED, Rig, overlay, viewport};
 
 pub fn rig() -> Rig {
     Rig::with(|app| _ = app.add_plugins(InspectorPlugin::default()))
@@ -229,6 +234,96 @@ fn the_probe_gives_each_layers_colour_and_the_triangle_under_a_pixel() {
     for [a, b, c] in [barycentric, model, world, view, clip] {
         desk.wait_for(&format!("{a:.3}, {b:.3}, {c:.3}"));
     }
+}
+
+#[test]
+fn the_probe_follows_joints_morphs_and_the_cameras_filter() {
+    #[derive(Component)]
+    struct Roof;
+
+    let mut rig = rig();
+    rig.camera(Cull::all(Filter::default().without::<Roof>()));
+    rig.quad(GREEN, 4.0, (Roof, Transform::from_xyz(0.0, 0.0, 2.0)));
+    let shift = |by| [MorphAttributes::new(by, Vec3::ZERO, Vec3::ZERO); 3];
+    let mesh = Mesh::from(Triangle3d::new(Vec3::ZERO, Vec3::X, Vec3::Y))
+        .with_inserted_attribute(
+            Mesh::ATTRIBUTE_JOINT_INDEX,
+            VertexAttributeValues::Uint16x4(vec![[0, 1, 0, 0]; 3]),
+        )
+        .with_inserted_attribute(
+            Mesh::ATTRIBUTE_JOINT_WEIGHT,
+            vec![[0.5_f32, 0.5, 0.0, 0.0]; 3],
+        )
+        .with_morph_targets([shift(Vec3::X), shift(Vec3::Y)].concat());
+    let skin = SkinnedMesh {
+        inverse_bindposes: rig.add(vec![Mat4::IDENTITY, Mat4::from_translation(Vec3::X)]),
+        joints: vec![
+            rig.spawn(Transform::IDENTITY),
+            rig.spawn(Transform::from_xyz(-4.0, 0.0, 0.0)),
+        ],
+    };
+    let weights = MeshMorphWeights::Value {
+        weights: vec![0.0, -0.5],
+    };
+    let mesh = Mesh3d(rig.add(mesh));
+    rig.quad(RED, 1.0, (mesh, skin, weights, Name::new("Fin")));
+    let mut desk = Desk::new(rig);
+    desk.press("Probe").click_at(egui::pos2(48.5, 130.5));
+
+    // The joints move it 1.5 to the left, and the morph 0.5 down.
+    let (u, v) = (48.5 / 64.0 - 2.0 + 1.5, 2.0 - 130.5 / 64.0 + 0.5);
+    for text in [
+        "#ff0000ff",
+        "Fin",
+        &format!("{:.3}, {u:.3}, {v:.3}", 1.0 - u - v),
+    ] {
+        desk.wait_for(text);
+    }
+}
+
+#[test]
+fn only_a_layer_that_is_redrawn_flashes() {
+    let mut rig = rig();
+    let half = |x| Camera {
+        viewport: viewport([x, 0, 128, 256]),
+        order: x as isize,
+        ..default()
+    };
+    rig.camera((half(0), Name::new("Still")));
+    rig.camera((half(128), Name::new("Busy"), RenderLayers::layer(1)));
+    let player = rig.quad(RED, 1.0, (RenderLayers::layer(1), Name::new("Player")));
+    let mut desk = Desk::new(rig);
+    // What is painted over the game's picture, to the left of the panel.
+    let flashes = |desk: &Desk| {
+        let (mut outlines, mut labels) = (Vec::new(), Vec::new());
+        for clipped in &desk.output().shapes {
+            match &clipped.shape {
+                egui::Shape::Rect(shape) if shape.stroke.width == 3.0 => outlines.push(shape.rect),
+                egui::Shape::Text(text) if text.pos.x < 256.0 => {
+                    labels.push(text.galley.text().to_owned())
+                }
+                _ => {}
+            }
+        }
+        (outlines, labels)
+    };
+    desk.press("Layers").press("Flash what is redrawn");
+    assert_eq!(flashes(&desk), default());
+
+    desk.state_mut().get_mut::<Transform>(player).translation.y = 1.0;
+    desk.frames(2);
+    let (outlines, labels) = flashes(&desk);
+    assert_eq!(
+        outlines,
+        [egui::Rect::from_x_y_ranges(128.0..=256.0, 0.0..=256.0)]
+    );
+    assert!(
+        labels[0].starts_with("Busy: ") && labels[0].ends_with("of Player changed"),
+        "{labels:?}"
+    );
+    // The harness's frames are a quarter of a second long.
+    desk.frames(6);
+    assert_eq!(flashes(&desk), default());
 }
 
 #[test]

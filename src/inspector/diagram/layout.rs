@@ -179,12 +179,17 @@ fn settle(places: &mut [(usize, f32)], heights: &[f32]) {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig::with_cases(48))]
+        #![proptest_config(ProptestConfig {
+            cases: 48,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
         #[test]
         fn cards_never_overlap_and_stay_in_their_lanes(
             cards in prop::collection::vec((0..4_usize, 30.0..140.0_f32), 1..60),

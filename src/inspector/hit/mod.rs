@@ -1,13 +1,21 @@
 //! What a layer shows at a pixel, found on the CPU.
 
+mod posed;
+#[cfg(feature = "sdf")]
+pub(super) mod shape;
+
 use bevy::{
     camera::{primitives::Aabb, visibility::RenderLayers},
     ecs::system::{RunSystemOnce, SystemParam},
-    picking::mesh_picking::ray_cast::{MeshRayCast, MeshRayCastSettings, RayCastVisibility},
+    picking::mesh_picking::ray_cast::{
+        MeshRayCast, MeshRayCastSettings, RayCastVisibility, RayMeshHit,
+    },
     prelude::*,
 };
 
+use self::posed::PosedMeshes;
 use super::stack::{Kind, LayerKey};
+use crate::layer::Cull;
 
 pub(super) struct Hit {
     pub entity: Entity,
@@ -47,6 +55,21 @@ struct Contact {
     surface: Surface,
 }
 
+impl Contact {
+    fn on_mesh(entity: Entity, hit: &RayMeshHit) -> Self {
+        Self {
+            entity,
+            distance: hit.distance,
+            normal: hit.normal.normalize_or_zero(),
+            surface: Surface::Mesh {
+                triangle: hit.triangle_index,
+                barycentric: hit.barycentric_coords,
+                uv: hit.uv,
+            },
+        }
+    }
+}
+
 pub(super) fn find(world: &mut World, layer: LayerKey, pixel: UVec2) -> Option<Hit> {
     let found = match layer.kind {
         #[cfg(feature = "ui")]
@@ -59,6 +82,7 @@ pub(super) fn find(world: &mut World, layer: LayerKey, pixel: UVec2) -> Option<H
 
 #[derive(SystemParam)]
 struct Placed<'w, 's> {
+    world: &'w World,
     transforms: Query<'w, 's, &'static GlobalTransform>,
     layers: Query<'w, 's, &'static RenderLayers>,
     visibility: Query<'w, 's, &'static InheritedVisibility>,
@@ -69,9 +93,11 @@ impl Placed<'_, '_> {
     fn is_seen_by(&self, camera: Entity, entity: Entity) -> bool {
         let layers = |entity| self.layers.get(entity).unwrap_or_default();
         let is_flat = |entity| self.kinds.get(entity).is_ok_and(|(a, b, c)| a || b || c);
+        let cull = self.world.get::<Cull>(camera);
         self.visibility.get(entity).is_ok_and(|shown| shown.get())
             && layers(camera).intersects(layers(entity))
             && is_flat(camera) == is_flat(entity)
+            && cull.is_none_or(|cull| cull.forward.keeps(self.world.entity(entity), self.world))
     }
 }
 
@@ -80,6 +106,7 @@ fn in_scene(
     cameras: Query<&Camera>,
     placed: Placed,
     mut meshes: MeshRayCast,
+    posed: PosedMeshes,
     sprites: Query<(Entity, &Aabb, &GlobalTransform), With<Sprite>>,
     #[cfg(feature = "sdf")] shapes: shape::Shapes,
 ) -> Option<Hit> {
@@ -88,24 +115,17 @@ fn in_scene(
     let ray = camera.viewport_to_world(world_from_view, position).ok()?;
     let is_seen = |entity| placed.is_seen_by(eye, entity);
 
+    let is_at_rest = |entity| is_seen(entity) && !posed.contains(entity);
     let settings = MeshRayCastSettings::default()
         .with_visibility(RayCastVisibility::Visible)
-        .with_filter(&is_seen);
+        .with_filter(&is_at_rest);
     let mesh = meshes.cast_ray(ray, &settings).first();
-    let mesh = mesh.map(|(entity, hit)| Contact {
-        entity: *entity,
-        distance: hit.distance,
-        normal: hit.normal.normalize_or_zero(),
-        surface: Surface::Mesh {
-            triangle: hit.triangle_index,
-            barycentric: hit.barycentric_coords,
-            uv: hit.uv,
-        },
-    });
+    let mesh = mesh.map(|(entity, hit)| Contact::on_mesh(*entity, hit));
     let sprites = sprites.iter().filter(|(entity, ..)| is_seen(*entity));
     let contacts = sprites
         .filter_map(|sprite| on_sprite(ray, sprite))
-        .chain(mesh);
+        .chain(mesh)
+        .chain(posed.contacts(ray, is_seen));
     #[cfg(feature = "sdf")]
     let contacts = contacts.chain(shapes.contact(ray, is_seen));
     let nearest = contacts.min_by(|a, b| a.distance.total_cmp(&b.distance))?;
@@ -172,80 +192,4 @@ fn in_ui(world: &World, camera: Entity, pixel: UVec2) -> Option<Hit> {
         surface: Surface::Ui,
         point: None,
     })
-}
-
-#[cfg(feature = "sdf")]
-pub(super) mod shape {
-    use std::sync::Arc;
-
-    use bevy::{ecs::system::SystemParam, prelude::*};
-
-    use super::{Contact, Surface};
-    use crate::sdf::{Compiled, Sdf, SdfClock, SdfParameters, SdfQuery, SdfShape, ir};
-
-    /// A shape as one entity has it now.
-    pub struct Instance {
-        pub compiled: Arc<Compiled>,
-        pub transform: GlobalTransform,
-        params: Vec<f32>,
-        time: f32,
-    }
-
-    impl Instance {
-        pub fn of(world: &World, entity: Entity) -> Option<Self> {
-            let handle = world.get::<SdfShape>(entity)?;
-            let compiled = world
-                .resource::<Assets<Sdf>>()
-                .get(&handle.0)?
-                .compiled
-                .clone();
-            let set = world.get::<SdfParameters>(entity);
-            let elapsed = world.get_resource::<Time>().map(Time::elapsed_secs_wrapped);
-            let clock = world.get::<SdfClock>(entity).map(|clock| clock.seconds);
-            Some(Self {
-                transform: *world.get(entity)?,
-                params: set.map_or_else(|| compiled.defaults(), |set| set.values(&compiled)),
-                time: clock.or(elapsed).unwrap_or(0.0),
-                compiled,
-            })
-        }
-
-        pub fn uniforms(&self) -> ir::Uniforms<'_> {
-            ir::Uniforms {
-                params: &self.params,
-                time: self.time,
-            }
-        }
-    }
-
-    #[derive(SystemParam)]
-    pub(super) struct Shapes<'w, 's> {
-        world: &'w World,
-        entities: Query<'w, 's, Entity, With<SdfShape>>,
-        query: SdfQuery<'w, 's>,
-    }
-
-    impl Shapes<'_, '_> {
-        pub fn contact(&self, ray: Ray3d, is_seen: impl Fn(Entity) -> bool) -> Option<Contact> {
-            let cast = |entity| Some((entity, self.query.cast_ray_at(entity, ray, f32::INFINITY)?));
-            let hits = self.entities.iter().filter(|&entity| is_seen(entity));
-            let hits = hits.filter_map(cast);
-            let (entity, hit) = hits.min_by(|a, b| a.1.distance.total_cmp(&b.1.distance))?;
-            let instance = Instance::of(self.world, entity)?;
-            let placement = instance.transform.affine();
-            let at = ir::Hit {
-                position: placement.inverse().transform_point3(hit.position),
-                world_position: hit.position,
-                normal: (placement.matrix3.transpose() * hit.normal).normalize_or_zero(),
-                world_normal: hit.normal,
-            };
-            let visits = instance.compiled.visits(&at, instance.uniforms());
-            Some(Contact {
-                entity,
-                distance: hit.distance,
-                normal: hit.normal,
-                surface: Surface::Shape(hit.part, visits.unwrap_or_default()),
-            })
-        }
-    }
 }
