@@ -21,11 +21,11 @@ use bevy::{
     window::RequestRedraw,
 };
 use bevy_egui::{
-    EguiContext, EguiGlobalSettings, EguiManagedTextures, EguiPlugin, EguiPostUpdateSet,
-    EguiPreUpdateSet, EguiSchedule, input::EguiWantsInput, render::egui_pass,
+    EguiContext, EguiContextSettings, EguiGlobalSettings, EguiManagedTextures, EguiPlugin,
+    EguiPostUpdateSet, EguiPreUpdateSet, input::EguiWantsInput, render::egui_pass,
 };
 
-use super::{Inspector, panel, theme, timings};
+use super::{Inspector, pace, theme, timings};
 
 /// Beyond any likely camera's order.
 const FAR_ORDER: isize = 1 << 20;
@@ -45,7 +45,7 @@ struct Spawned {
     has_waited: bool,
 }
 
-/// In the main world it builds the panel, and in the render world it draws it.
+/// Draws the panel, in the render world.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct PanelPass;
 
@@ -76,19 +76,15 @@ pub(super) fn build(app: &mut App) {
             shield.run_if(resource_exists::<Messages<PointerHits>>),
         ),
     ))
-    .add_schedule(serial(Turn::AfterPreUpdate, |world: &mut World| {
-        with_camera(world, |mut camera| _ = camera.insert(Backstage))
-    }))
-    .add_schedule(serial(Turn::BeforePostUpdate, |world: &mut World| {
-        with_camera(world, |mut camera| _ = camera.remove::<Backstage>())
-    }))
+    .add_schedule(serial(Turn::AfterPreUpdate, hide))
+    .add_schedule(serial(Turn::BeforePostUpdate, (reveal, pace::run).chain()))
     .add_schedule(serial(
         Turn::AfterLast,
         (timings::collect, open_or_close, rise).chain(),
-    ))
-    .add_schedule(serial(PanelPass, build_panel));
+    ));
+    let paint = egui_pass.run_if(pace::has_new_picture);
     app.sub_app_mut(RenderApp)
-        .add_schedule(serial(PanelPass, (egui_pass, upscaling).chain()));
+        .add_schedule(serial(PanelPass, (paint, upscaling).chain()));
 }
 
 fn serial<M>(
@@ -131,6 +127,14 @@ fn with_camera(world: &mut World, change: impl FnOnce(EntityWorldMut)) {
     if let Some(camera) = camera.and_then(|camera| world.get_entity_mut(camera).ok()) {
         change(camera);
     }
+}
+
+fn hide(world: &mut World) {
+    with_camera(world, |mut camera| _ = camera.insert(Backstage));
+}
+
+fn reveal(world: &mut World) {
+    with_camera(world, |mut camera| _ = camera.remove::<Backstage>());
 }
 
 fn set_order(world: &mut World, order: isize) {
@@ -206,13 +210,19 @@ fn spawn(world: &mut World, target: RenderTarget) -> Entity {
     let mut context = EguiContext::default();
     context.get_mut().set_theme(egui::Theme::Dark);
     context.get_mut().all_styles_mut(theme::apply);
-    // Bevy shares textures between cameras whose usages agree.
-    let usages = CameraMainTextureUsages::default().with(TextureUsages::COPY_DST);
+    // Bevy shares textures between cameras whose usages agree, and this one must keep its picture.
+    let usages = CameraMainTextureUsages(
+        TextureUsages::RENDER_ATTACHMENT | TextureUsages::TEXTURE_BINDING | TextureUsages::COPY_DST,
+    );
+    let by_hand = EguiContextSettings {
+        run_manually: true,
+        ..default()
+    };
     let camera = (
         (Name::new("Inspector"), PanelCamera, camera, target),
         (CameraRenderGraph::new(PanelPass), usages, Msaa::Off),
         (Projection::default(), RenderLayers::none()),
-        (context, EguiSchedule::new(PanelPass)),
+        (context, pace::Pace::default(), by_hand),
     );
     world.spawn(camera).id()
 }
@@ -224,14 +234,4 @@ fn close(world: &mut World, camera: Entity) {
     // bevy_egui keeps a context's font texture after the context has gone.
     let mut textures = world.resource_mut::<EguiManagedTextures>();
     textures.retain(|(owner, _), _| *owner != camera);
-}
-
-fn build_panel(world: &mut World) {
-    let mut context = None;
-    with_camera(world, |mut camera| {
-        context = (camera.get_mut::<EguiContext>()).map(|mut context| context.get_mut().clone());
-    });
-    if let Some(context) = context {
-        panel::window(&context, world);
-    }
 }

@@ -321,10 +321,14 @@ impl Frame {
             (State::Cached, ..) => Some("its last result still serves".into()),
             _ => self.outcomes.get(index).and_then(cause),
         };
-        cause.unwrap_or_else(|| match step.reason {
+        cause.unwrap_or_else(|| self.why_kept(step))
+    }
+
+    pub fn why_kept(&self, step: &Step) -> String {
+        match step.reason {
             KeepReason::NeededBy(reader) => format!("needed by {}", self.nodes[reader].role),
             _ => keep_reason(&self.plan, step),
-        })
+        }
     }
 }
 

@@ -40,6 +40,8 @@ pub(super) struct Exchange {
 #[derive(Default)]
 pub(super) struct Requests {
     pub jobs: Vec<(Tap, Job)>,
+    /// Jobs that lapse unless their node is drawn in that frame.
+    pub if_drawn: Vec<(Tap, Job)>,
     pub time_gpu: bool,
     /// Work for the render thread, once the plan has run.
     pub chores: Vec<Box<dyn FnOnce(&mut World) + Send + Sync>>,
@@ -57,14 +59,12 @@ pub(super) type Reply<T> = Arc<OnceLock<Result<T, String>>>;
 
 /// What to do with an output, as it is just after its node. An output may hold several pictures,
 /// such as colour and depth, which an index picks from.
+#[derive(Clone)]
 pub(super) enum Job {
     /// Only note what it holds.
     Describe,
     /// Draw it into this cell.
-    Thumbnail {
-        cell: u32,
-        only_if_drawn: bool,
-    },
+    Thumbnail(u32),
     View(usize, Look),
     Save(usize, Look, PathBuf, Reply<PathBuf>),
     Read(Spot, Reply<Vec4>),

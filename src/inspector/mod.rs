@@ -15,6 +15,7 @@ mod export;
 mod frame;
 mod hit;
 mod link;
+mod pace;
 mod panel;
 mod previews;
 mod render;

@@ -52,9 +52,25 @@ pub(super) struct Common {
     pub viewed: Option<Tap>,
     /// The last file that was saved, or is being.
     pub saved: Option<Reply<PathBuf>>,
+    frames: u64,
 }
 
 impl Common {
+    fn follow(&mut self, world: &mut World, now: f64) {
+        let revision = self.frame.revision;
+        self.frame.update(world, now);
+        if revision != self.frame.revision {
+            self.previews.keep_only(&self.frame);
+        }
+    }
+
+    fn send(&mut self, world: &World) {
+        self.frames += 1;
+        self.previews.requests.time_gpu = world.resource::<Inspector>().tab == Tab::Time
+            || self.frames.is_multiple_of(FRAMES_BETWEEN_TIMESTAMPS);
+        self.previews.send(&self.frame);
+    }
+
     pub fn open_in_viewer(&mut self, world: &mut World, tap: Tap) {
         self.viewed = Some(tap);
         world.resource_mut::<Inspector>().tab = Tab::Textures;
@@ -109,15 +125,23 @@ pub(super) fn window(context: &Context, world: &mut World) {
     });
 }
 
+/// Follows a frame in which the window is not built, so that nothing brief is missed.
+pub(super) fn watch(world: &mut World, now: f64) {
+    world.try_resource_scope(|world, mut panel: Mut<Panel>| {
+        panel.common.follow(world, now);
+        panel.common.send(world);
+    });
+}
+
+pub(super) fn needs_every_frame(world: &World) -> bool {
+    world.resource::<Panel>().layers.flashes.is_on
+}
+
 impl Panel {
     fn show(&mut self, ui: &mut Ui, world: &mut World, can_close: bool) {
         let common = &mut self.common;
-        let revision = common.frame.revision;
-        common.frame.update(world, ui.input(|input| input.time));
         common.previews.begin(world);
-        if revision != common.frame.revision {
-            common.previews.keep_only(&common.frame);
-        }
+        common.follow(world, ui.input(|input| input.time));
         let tab = header(ui, world, common, can_close);
         ui.separator();
         let page = ui.available_rect_before_wrap();
@@ -137,9 +161,8 @@ impl Panel {
             Tab::Switches => tabs::switches(ui, world, common),
         }
         self.layers.flashes.show(ui.ctx(), world, &common.frame);
-        let is_due = (ui.ctx().cumulative_frame_nr()).is_multiple_of(FRAMES_BETWEEN_TIMESTAMPS);
-        common.previews.requests.time_gpu = tab == Tab::Time || is_due;
-        common.previews.end(&common.frame);
+        common.previews.take_turns();
+        common.send(world);
         // Answers come some frames later, also in an app that draws only on input.
         ui.ctx().request_repaint();
     }

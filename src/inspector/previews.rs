@@ -1,6 +1,6 @@
 //! The panel's side of the pictures: asks for them, and says where egui finds them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, mem::discriminant, sync::Arc};
 
 use bevy::prelude::World;
 use bevy_egui::{EguiTextureHandle, EguiUserTextures};
@@ -8,13 +8,13 @@ use egui::{Rect, TextureId, Vec2, pos2, vec2};
 
 use super::{
     frame::{Frame, State},
-    link::{Job, Link, PictureInfo, Reply, Requests, Sheet, Spot, Tap},
+    link::{Job, Link, Look, PictureInfo, Reply, Requests, Sheet, Spot, Tap},
     widgets::Sprite,
 };
 
 /// Each thumbnail is a render pass, so they take turns.
-const REFRESHED_IN_A_FRAME: usize = 2;
-const STARTED_IN_A_FRAME: usize = 8;
+const REFRESHED_IN_A_PASS: usize = 3;
+const STARTED_IN_A_PASS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Previews {
@@ -22,6 +22,8 @@ pub(super) struct Previews {
     pub requests: Requests,
     textures: HashMap<Sheet, TextureId>,
     cells: Vec<Cell>,
+    /// What this pass has asked to have in the viewer.
+    view: Option<(Tap, Job)>,
     pass: u64,
 }
 
@@ -31,9 +33,14 @@ struct Cell {
     asked_in: Option<u64>,
 }
 
+fn is_same((a, first): &(Tap, Job), (b, second): &(Tap, Job)) -> bool {
+    a == b && discriminant(first) == discriminant(second)
+}
+
 impl Previews {
     pub fn begin(&mut self, world: &mut World) {
         self.pass += 1;
+        self.view = None;
         if self.textures.is_empty()
             && let Some(mut textures) = world.get_resource_mut::<EguiUserTextures>()
         {
@@ -48,34 +55,34 @@ impl Previews {
         }
     }
 
-    /// Sends what has been asked for since [`begin`](Self::begin).
-    pub fn end(&mut self, frame: &Frame) {
+    /// Asks for those of the wanted thumbnails that have waited longest.
+    pub fn take_turns(&mut self) {
         let wanted = (0..).zip(&mut self.cells);
         let mut wanted = Vec::from_iter(wanted.filter(|(_, cell)| cell.wanted_in == self.pass));
         wanted.sort_by_key(|(_, cell)| cell.asked_in);
         let new = wanted.partition_point(|(_, cell)| cell.asked_in.is_none());
-        let turns = new.clamp(REFRESHED_IN_A_FRAME, STARTED_IN_A_FRAME);
-        for (place, (index, cell)) in wanted.into_iter().enumerate() {
-            let only_if_drawn = place >= turns;
-            // A cached node may be drawn in just one frame, which its turn would miss.
-            let is_cached = |node| frame.state(node) == State::Cached;
-            if !only_if_drawn {
-                cell.asked_in = Some(self.pass);
-            } else if !frame.position(cell.tap.node).is_some_and(is_cached) {
-                continue;
-            }
-            self.requests.jobs.push((
-                cell.tap,
-                Job::Thumbnail {
-                    cell: index,
-                    only_if_drawn,
-                },
-            ));
+        wanted.truncate(new.clamp(REFRESHED_IN_A_PASS, STARTED_IN_A_PASS));
+        for (index, cell) in wanted {
+            cell.asked_in = Some(self.pass);
+            self.requests.jobs.push((cell.tap, Job::Thumbnail(index)));
         }
+    }
+
+    /// Sends what has been asked for, and what the last pass wants to see whenever it is drawn.
+    pub fn send(&mut self, frame: &Frame) {
+        let is_cached = |node| frame.state(node) == State::Cached;
+        // A cached node may be drawn in just one frame, which its turn would miss.
+        let cells = (0..).zip(&self.cells).filter(|(_, cell)| {
+            cell.wanted_in == self.pass && frame.position(cell.tap.node).is_some_and(is_cached)
+        });
+        let thumbnails = cells.map(|(index, cell)| (cell.tap, Job::Thumbnail(index)));
+        let mut if_drawn = Vec::from_iter(thumbnails.chain(self.view.clone()));
+        if_drawn.retain(|job| !self.requests.jobs.iter().any(|asked| is_same(asked, job)));
         // egui may build the panel twice in a frame.
         let mut exchange = self.link.lock();
         let all = exchange.requests.get_or_insert_default();
         all.jobs.append(&mut self.requests.jobs);
+        all.if_drawn = if_drawn;
         all.chores.append(&mut self.requests.chores);
         all.time_gpu |= std::mem::take(&mut self.requests.time_gpu);
     }
@@ -88,6 +95,11 @@ impl Previews {
 
     pub fn ask(&mut self, tap: Tap, job: Job) {
         self.requests.jobs.push((tap, job));
+    }
+
+    pub fn view(&mut self, tap: Tap, part: usize, look: Look) {
+        self.view = Some((tap, Job::View(part, look)));
+        self.ask(tap, Job::View(part, look));
     }
 
     pub fn read(&mut self, tap: Tap, spot: Spot) -> Reply<bevy::math::Vec4> {

@@ -1,6 +1,6 @@
 //! The inspector, driven through egui_kittest against a real renderer.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use bevy::{
     camera::visibility::RenderLayers,
@@ -17,6 +17,7 @@ use bevy::{
         renderer::RenderDevice,
         settings::{WgpuFeatures, WgpuSettings},
     },
+    time::TimeUpdateStrategy,
 };
 use bevy_strata::{
     gpu::color_pass,
@@ -677,6 +678,44 @@ fn f12_opens_a_panel_that_leaves_the_game_alone() {
     }
     press_f12(&mut rig);
     rig.picture().expect_same(&closed, "closed again");
+}
+
+#[test]
+fn a_panel_that_nobody_touches_stays_in_view_without_being_built() {
+    let mut rig = rig();
+    rig.target = bevy_strata::headless::target(rig.world_mut(), UVec2::new(640, 480));
+    let target = rig.target.clone().into();
+    let mut inspector = rig.world_mut().resource_mut::<Inspector>();
+    (inspector.target, inspector.tab, inspector.open) = (target, Tab::Probe, true);
+    rig.camera(());
+    (0..8).for_each(|_| rig.update());
+    let built = rig.picture().count([22, 25, 34]);
+    let builds_in_six_frames = |rig: &mut Rig| {
+        let number = |rig: &mut Rig| {
+            let world = rig.world_mut();
+            let mut contexts = world.query::<&mut bevy_egui::EguiContext>();
+            let mut context = contexts.single_mut(world).unwrap();
+            context.get_mut().cumulative_frame_nr()
+        };
+        let before = number(rig);
+        for _ in 0..6 {
+            assert!(rig.next_picture().count([22, 25, 34]) > built * 9 / 10);
+        }
+        number(rig) - before
+    };
+    let step = |seconds| TimeUpdateStrategy::ManualDuration(Duration::from_secs_f32(seconds));
+    rig.insert_resource(step(1.0)).update();
+    rig.insert_resource(step(0.001));
+    assert!(built > 640 * 480 / 4);
+    assert_eq!(builds_in_six_frames(&mut rig), 1);
+
+    let world = rig.world_mut();
+    let mut inputs = world.query::<&mut bevy_egui::EguiInput>();
+    let mut input = inputs.single_mut(world).unwrap();
+    input
+        .events
+        .push(Event::PointerMoved(egui::pos2(320.0, 400.0)));
+    assert_eq!(builds_in_six_frames(&mut rig), 6);
 }
 
 #[test]

@@ -158,7 +158,7 @@ impl Previewer {
         };
         match job {
             Job::Describe => {}
-            Job::Thumbnail { cell, .. } => {
+            Job::Thumbnail(cell) => {
                 let sheet = sheet_in(cx, Sheet::Thumbnails, Sheet::CELL * Sheet::CELLS_ACROSS)?;
                 self.draw(cx, all(picture.info.look), &sheet, Sheet::cell(*cell))?;
             }

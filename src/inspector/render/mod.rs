@@ -115,7 +115,7 @@ impl Session {
         };
         self.previewer.run(&mut step.context(), &picture, job)?;
         match *job {
-            Job::Thumbnail { cell, .. } => _ = link.lock().cells.insert(cell, tap),
+            Job::Thumbnail(cell) => _ = link.lock().cells.insert(cell, tap),
             Job::View(part, _) => link.lock().viewed = Some((tap, part)),
             _ => {}
         }
@@ -154,9 +154,9 @@ impl FrameObserver for Watcher {
         let Some(session) = &mut self.session else {
             return;
         };
-        let jobs = &session.requests.jobs;
+        let mut jobs = (session.requests.jobs.iter()).chain(&session.requests.if_drawn);
         let may_read_depth = |(_, job): &(Tap, Job)| matches!(job, Job::View(..));
-        if step.position == 0 && !step.executing && jobs.iter().any(may_read_depth) {
+        if step.position == 0 && !step.executing && jobs.any(may_read_depth) {
             make_depth_readable(step.context().world_mut());
         }
         session.timer.start(step);
@@ -171,21 +171,14 @@ impl FrameObserver for Watcher {
             return;
         }
         let node = step.plan.steps[step.position].node;
-        let jobs = &mut session.requests.jobs;
-        let due = Vec::from_iter(jobs.extract_if(.., |(tap, _)| tap.node == node));
+        let Requests { jobs, if_drawn, .. } = &mut session.requests;
+        let is_here = |(tap, _): &mut (Tap, Job)| tap.node == node;
+        let mut due = Vec::from_iter(jobs.extract_if(.., is_here));
+        if step.runs {
+            due.extend(if_drawn.extract_if(.., is_here));
+        }
         let mut refused = Vec::new();
         for (tap, job) in due {
-            if !step.runs
-                && matches!(
-                    job,
-                    Job::Thumbnail {
-                        only_if_drawn: true,
-                        ..
-                    }
-                )
-            {
-                continue;
-            }
             session.timer.interrupt();
             if let Err(error) = session.run(&self.link, step, tap, &job) {
                 refused.push(((tap, job), error));

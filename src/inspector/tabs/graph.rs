@@ -6,7 +6,7 @@ use egui::{Color32, Key, Panel, RichText, TextEdit, Ui, vec2};
 use crate::inspector::{
     Clock,
     diagram::{Card, Diagram, Dresser, Port, Wire},
-    frame::{Frame, State, keep_reason},
+    frame::{Frame, State},
     panel::{Common, redraw_button},
     previews::Previews,
     theme::{self, FAINT, TEXT},
@@ -258,7 +258,7 @@ fn details(ui: &mut Ui, world: &mut World, common: &mut Common, index: usize) {
         port(ui, output.port, output.data, slot.unwrap_or_default());
     }
     caption(ui, "KEPT");
-    ui.weak(keep_reason(plan, step));
+    ui.weak(frame.why_kept(step));
     if let Some(tap) = opened {
         common.open_in_viewer(world, tap);
     }

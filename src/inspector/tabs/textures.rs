@@ -92,7 +92,7 @@ impl TexturesTab {
         }
         let Some(picture) = pictures.get(self.part) else {
             let look = Look::suited_to(wgpu::TextureFormat::Rgba8Unorm);
-            common.previews.ask(tap, Job::View(0, look));
+            common.previews.view(tap, 0, look);
             if let Some(Err(cause)) = seen {
                 ui.weak(format!("There is nothing to show: {cause}."));
             }
@@ -132,7 +132,7 @@ impl TexturesTab {
         if look != before {
             self.look = Some(look);
         }
-        common.previews.ask(tap, Job::View(part, look));
+        common.previews.view(tap, part, look);
         self.status(ui, picture);
         self.picture(ui, common, tap, picture);
     }
