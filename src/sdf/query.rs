@@ -11,7 +11,6 @@ use super::{
     ir::{Evaluator, Program},
     prune::{Field, Side, narrowed},
     shape::CurrentField,
-    trace::is_invertible,
 };
 
 /// How far a ray follows an unbounded shape, in the shape's own units.
@@ -53,8 +52,7 @@ pub struct SdfQuery<'w, 's> {
 impl SdfQuery<'_, '_> {
     fn placed(&self, entity: Entity) -> Option<(&Field, Affine3A)> {
         let (_, field, transform) = self.shapes.get(entity).ok()?;
-        let field = field.0.as_ref()?;
-        is_invertible(&transform.affine()).then(|| (field, transform.affine()))
+        field.placed(transform)
     }
 
     fn entities(&self) -> impl Iterator<Item = Entity> {

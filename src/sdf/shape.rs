@@ -7,7 +7,7 @@ use bevy::{
         primitives::Aabb,
         visibility::{NoAutoAabb, VisibilityClass, VisibilitySystems, add_visibility_class},
     },
-    math::Vec3A,
+    math::{Affine3A, Vec3A},
     platform::collections::HashMap,
     prelude::*,
 };
@@ -15,7 +15,7 @@ use bevy::{
 use super::{
     Sdf, SdfClock, SdfParameters,
     prune::{Envelopes, Field, Tape},
-    trace::HORIZON,
+    trace::{HORIZON, is_invertible},
 };
 
 /// Draws an [`Sdf`] at this entity's transform, lit and shadowed as a mesh would be.
@@ -40,6 +40,25 @@ pub struct SdfShape(pub Handle<Sdf>);
 /// An entity's shape in this frame, once its asset has loaded.
 #[derive(Component, Default)]
 pub(super) struct CurrentField(pub Option<Field>);
+
+impl CurrentField {
+    /// The field and its map to the world, unless that squashes it to nothing.
+    pub fn placed(&self, transform: &GlobalTransform) -> Option<(&Field, Affine3A)> {
+        let (field, mut transform) = (self.0.as_ref()?, transform.affine());
+        // As for a sprite, the scale across a flat shape's plane may be anything, even 0.
+        if field.tape.program().flat {
+            let Mat3A {
+                x_axis,
+                y_axis,
+                z_axis,
+            } = transform.matrix3;
+            let across = x_axis.cross(y_axis).normalize_or_zero();
+            let length = x_axis.length().min(y_axis.length());
+            transform.matrix3.z_axis = across * length.copysign(across.dot(z_axis));
+        }
+        is_invertible(&transform).then_some((field, transform))
+    }
+}
 
 pub(super) fn build(app: &mut App) {
     app.register_type::<SdfShape>().add_systems(

@@ -73,6 +73,12 @@ pub(crate) struct ViewLists {
 }
 
 impl ViewLists {
+    /// A view's lists in this frame, unless they leave nothing out.
+    #[cfg(feature = "sdf")]
+    pub fn of(&self, view: Entity) -> Option<&Lists> {
+        self.now.get(&view)
+    }
+
     /// Narrows one of a view's lists for this frame.
     pub fn narrow(
         &mut self,

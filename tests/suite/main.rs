@@ -37,6 +37,8 @@ mod shadows;
 mod soundness;
 mod stacking;
 #[cfg(feature = "sdf")]
+mod trace_faults;
+#[cfg(feature = "sdf")]
 mod trace_query;
 #[cfg(feature = "sdf")]
 mod trace_reference;

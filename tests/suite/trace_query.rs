@@ -3,7 +3,10 @@
 use std::f32::consts::PI;
 
 use bevy::{
-    camera::{primitives::Aabb, visibility::VisibleEntities},
+    camera::{
+        primitives::Aabb,
+        visibility::{RenderLayers, VisibleEntities},
+    },
     ecs::system::RunSystemOnce,
     math::bounding::Aabb3d,
     picking::{
@@ -150,6 +153,25 @@ fn picking_names_the_part_that_was_hit() {
         hit.extra_as::<SdfHit>().unwrap().part.as_deref(),
         Some("head")
     );
+
+    // A layer has its own shapes, whatever its camera's scene shows.
+    let on_top = RenderLayers::layer(3);
+    let layer = SdfLayer {
+        shapes: on_top.clone(),
+        ..default()
+    };
+    let world = app.world_mut();
+    world.entity_mut(camera).remove::<Camera3d>().insert(layer);
+    world
+        .entity_mut(shapes[0])
+        .insert(InheritedVisibility::VISIBLE);
+    world
+        .entity_mut(shapes[1])
+        .insert((InheritedVisibility::VISIBLE, on_top));
+    app.update();
+    let mut messages = app.world_mut().resource_mut::<Messages<PointerHits>>();
+    let picks = messages.drain().flat_map(|hits| hits.picks);
+    assert_eq!(Vec::from_iter(picks.map(|pick| pick.0)), [shapes[1]]);
 }
 
 /// The volume of a mesh, which must be closed and face outwards.

@@ -289,6 +289,26 @@ fn a_live_scale_over_booleans_is_pruned_down_to_nothing() {
 }
 
 #[test]
+fn morphs_and_choices_between_booleans_are_pruned_rightly() {
+    let mut random = Random(11);
+    let [a, b, c] = [4, 6, 2].map(|leaves| random.shape(leaves));
+    let mut case = Case::new(&format!(
+        "param amount = 0.5
+         param which = 0
+         changing = morph({a}, subtract(sphere(0.9), {b}), amount)
+         chosen = switch(sphere(0.6), {c}, invert(changing), index: which)
+         render union(subtract(box(1.2), chosen), changing |> translate((0, 0, 1)), smooth: 0.05)"
+    ));
+    for params in [[0.0, 0.0], [0.3, 1.0], [0.8, 2.0], [1.0, 2.0]] {
+        let uniforms = Uniforms {
+            params: &params,
+            time: 0.0,
+        };
+        assert!(case.check_at(&format!("{params:?}"), EYE, Vec3::ZERO, uniforms) > 200);
+    }
+}
+
+#[test]
 fn hundreds_of_shapes_in_nested_booleans_are_pruned_rightly() {
     let place =
         "translate((hash(many.index), hash(many.index + 0.25), hash(many.index + 0.5)) * 2 - 1)";

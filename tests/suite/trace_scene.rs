@@ -1,11 +1,15 @@
 //! Shapes among Bevy's meshes, lights and passes.
 
-use std::f32::consts::PI;
+use std::{f32::consts::PI, sync::Arc};
 
 use bevy::{
     anti_alias::taa::TemporalAntiAliasing,
-    camera::{Hdr, visibility::RenderLayers},
+    camera::{
+        Hdr,
+        visibility::{NoCpuCulling, RenderLayers},
+    },
     core_pipeline::prepass::*,
+    image::ToExtents,
     light::{CascadeShadowConfigBuilder, NotShadowCaster, NotShadowReceiver},
     pbr::{DefaultOpaqueRendererMethod, ScreenSpaceAmbientOcclusion},
     prelude::*,
@@ -15,10 +19,10 @@ use bevy_strata::{
     sdf::{SdfCounts, SdfStats},
 };
 
-use crate::rig::*;
+use crate::{rig::*, saved};
 
 /// Shows as pure red under any light.
-const RED_BALL: &str =
+pub const RED_BALL: &str =
     "render sphere(1) |> material(color: 0, reflectance: 0, roughness: 1, emissive: (1, 0, 0))";
 
 impl Rig {
@@ -39,7 +43,7 @@ fn red_area(picture: &Picture) -> f32 {
 }
 
 #[track_caller]
-fn expect_disc(picture: &Picture, radius: f32, what: &str) {
+pub fn expect_disc(picture: &Picture, radius: f32, what: &str) {
     let (area, expected) = (red_area(picture), PI * radius * radius);
     assert!(
         (area - expected).abs() <= 0.01 * expected + 0.5,
@@ -130,6 +134,21 @@ fn materials_follow_blends_cuts_and_copies() {
         .expect(192, 96, [0, 255, 0])
         .expect(192, 160, [0, 0, 255]);
 
+    // A quarter of the way to a blue ball, and then each choice of three.
+    let ball = "union(sphere(1.9), dent) |> glow((0, 0, 1))";
+    (picture(&format!("render morph(union(left, right), {ball}, 0.25)")))
+        .expect(96, 128, [225, 0, 137])
+        .expect(160, 128, [0, 225, 137]);
+    for (index, colours) in [[[255, 0, 0], [0, 255, 0]], [[0, 0, 255]; 2]]
+        .into_iter()
+        .enumerate()
+    {
+        let choice = format!("switch(union(left, right), {ball}, dent, index: which)");
+        (picture(&format!("param which = {index}\nrender {choice}")))
+            .expect(96, 128, colours[0])
+            .expect(160, 128, colours[1]);
+    }
+
     // A material outside the copies reads the copy that was hit, unblended.
     let row = "row = instance(sphere(0.6) |> translate((row.index - 1, 0, 0)), 3, smooth: 0.5)";
     (picture(&format!("{row}\nrender row |> glow((row.normindex, 1, 0))")))
@@ -156,6 +175,43 @@ fn a_material_shows_its_image_as_it_changes() {
     let mut images = rig.world_mut().resource_mut::<Assets<Image>>();
     images.insert(&image, filled([188, 0, 255, 255])).unwrap();
     rig.next_picture().expect(128, 128, [188, 0, 255]);
+}
+
+#[test]
+fn an_image_is_read_at_the_mip_level_that_its_size_in_the_picture_calls_for() {
+    let mut rig = Rig::unlit();
+    rig.camera(Msaa::Off);
+    let colours = [[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]];
+    let mut image = Image::default();
+    image.resize(UVec2::splat(8).to_extents());
+    image.texture_descriptor.mip_level_count = 4;
+    let level = |(level, [r, g, b]): (usize, [u8; 3])| [r, g, b, 255].repeat(64 >> (2 * level));
+    image.data = Some(colours.into_iter().enumerate().flat_map(level).collect());
+    let source = RED_BALL
+        .replace("sphere(1)", "box(2)")
+        .replace("(1, 0, 0)", "texture(\"a.png\", p.xy * 8)");
+    let mut sdf = Sdf::from_source(&source).unwrap();
+    sdf.textures = vec![rig.add(image)];
+    let shape = SdfShape(rig.add(sdf));
+    let shape = rig.spawn(shape);
+    // At full size a texel covers a pixel. Turned by 60 degrees, it covers half of one.
+    let turned = Transform::from_rotation(Quat::from_rotation_y(PI / 3.0));
+    let sized = |scale| Transform::from_scale(Vec3::splat(scale));
+    for (transform, level) in [
+        (sized(1.0), 0),
+        (sized(0.25), 2),
+        (sized(0.125), 3),
+        (turned, 1),
+    ] {
+        rig.entity(shape).insert(transform);
+        // Sampling may blend in a little of the next level.
+        let found = rig.picture().at(if level == 1 { 180 } else { 130 }, 126);
+        let is_near = |(found, wanted): (u8, u8)| found.abs_diff(wanted) < 64;
+        assert!(
+            found.into_iter().zip(colours[level]).all(is_near),
+            "level {level} is {found:?}"
+        );
+    }
 }
 
 #[test]
@@ -558,6 +614,138 @@ fn a_shape_is_in_the_prepasses() {
 }
 
 #[test]
+fn a_shape_that_the_prepass_leaves_out_shows_what_is_behind_it_there() {
+    #[derive(Component)]
+    struct Ghost;
+
+    #[derive(Component, bevy::render::render_resource::ShaderType)]
+    struct ShowNormals {
+        unused: f32,
+    }
+
+    impl Effect for ShowNormals {
+        const READS: Reads = Reads::SURFACE;
+
+        fn shader() -> bevy::shader::ShaderRef {
+            "normals.wgsl".into()
+        }
+    }
+
+    // Blue where the prepass has a surface that faces the camera.
+    let shader = saved::fragment("normal_at", "vec4f(c.rg, step(0.9, normal_at(uv).z), 1.0)");
+    let mut rig = saved::Saved::new(&[("normals.wgsl", &shader)], |app| {
+        app.insert_resource(GlobalAmbientLight::NONE)
+            .add_effect::<ShowNormals>();
+    });
+    let camera = rig.camera((NormalPrepass, ShowNormals { unused: 0.0 }));
+    let cube = RED_BALL.replace("sphere(1)", "box(1)");
+    let ghost = rig.shape(&cube, (Ghost, Transform::from_xyz(0.0, 0.0, 2.0)));
+    rig.shape(
+        &cube.replace("(1, 0, 0)", "(0, 1, 0)"),
+        Transform::from_xyz(0.5, 0.0, 0.0),
+    );
+    rig.wait_for([255, 0, 255]);
+
+    let no_ghosts = Filter::default().without::<Ghost>();
+    let mut expect = |cull: Cull, colours: [[u8; 3]; 3]| {
+        rig.entity(camera).insert(cull);
+        let picture = rig.next_picture();
+        for (x, colour) in [112, 144, 176].into_iter().zip(colours) {
+            picture.expect(x, 128, colour);
+        }
+        // Bevy keeps no list of these, so the second round takes another path.
+        rig.entity(ghost).insert(NoCpuCulling);
+    };
+    for _ in 0..2 {
+        let prepass = no_ghosts.clone();
+        expect(
+            Cull {
+                prepass,
+                ..default()
+            },
+            [[255, 0, 0], [255, 0, 255], [0, 255, 255]],
+        );
+        expect(default(), [[255, 0, 255], [255, 0, 255], [0, 255, 255]]);
+        expect(
+            Cull::all(no_ghosts.clone()),
+            [[0; 3], [0, 255, 255], [0, 255, 255]],
+        );
+    }
+}
+
+/// Draws the first camera with no modules.
+struct BareGraph;
+
+impl FrameGraph for BareGraph {
+    fn on_cameras_change(
+        &mut self,
+        graph: &mut NodeGraph,
+        cameras: &[Arc<CameraInfo>],
+    ) -> Result<(), GraphError> {
+        graph.rebuild(|graph| {
+            let camera = graph.ensure("camera", CameraNode(cameras[0].clone()));
+            let target = graph.ensure("target", TargetNode(cameras[0].clone()));
+            let clear = graph.ensure("clear", ClearNode::default());
+            let mesh = graph.ensure("mesh", MeshNode::default());
+            let capture = graph.ensure("capture", CaptureNode);
+            let compositor = graph.ensure("compositor", CompositorNode);
+            graph.connect(camera.output(CameraNode::CAMERA), clear, ClearNode::CAMERA)?;
+            graph.connect(clear.output(ClearNode::CANVAS), mesh, MeshNode::CANVAS)?;
+            graph.connect(mesh.output(MeshNode::DRAWN), capture, CaptureNode::CANVAS)?;
+            graph.connect(
+                capture.output(CaptureNode::LAYER),
+                compositor,
+                CompositorNode::LAYERS,
+            )?;
+            graph.connect(
+                target.output(TargetNode::TARGET),
+                compositor,
+                CompositorNode::TARGET,
+            )
+        })
+    }
+}
+
+#[test]
+fn cameras_without_the_module_draw_shapes_as_the_default_graph_does() {
+    let mut studio = Studio::new(|_| {});
+    studio.sun();
+    studio.light(PointLight {
+        shadow_maps_enabled: true,
+        ..default()
+    });
+    let (rig, camera, [mesh, ball]) = (&mut studio.rig, studio.camera, studio.balls);
+    rig.entity(mesh).despawn();
+    rig.entity(camera).insert((
+        Msaa::Off,
+        DepthPrepass,
+        NormalPrepass,
+        ScreenSpaceAmbientOcclusion::default(),
+    ));
+    let sdf = Sdf::from_source("param size = 1\nrender sphere(size)").unwrap();
+    rig.get_mut::<SdfShape>(ball).0 = rig.add(sdf);
+    let shoot = |rig: &mut Rig| {
+        rig.entity(ball).remove::<SdfParameters>();
+        let large = rig.rest();
+        rig.entity(ball)
+            .insert(SdfParameters::default().with("size", 0.5));
+        [large, rig.next_picture()]
+    };
+    let expected = shoot(rig);
+    assert!(expected[0].differences(&expected[1]) > 5000);
+    let expect = |rig: &mut Rig, what| {
+        for (picture, expected) in shoot(rig).iter().zip(&expected) {
+            picture.expect_same(expected, what);
+        }
+    };
+    rig.entity(camera).insert(StockCamera);
+    expect(rig, "a stock camera");
+    rig.entity(camera).remove::<StockCamera>();
+    rig.world_mut().resource_mut::<ActiveGraph>().set(BareGraph);
+    expect(rig, "a graph with no modules");
+}
+
+#[test]
 fn a_deferred_camera_lights_a_shape_as_it_does_a_mesh() {
     let mut studio =
         Studio::new(|app| _ = app.insert_resource(DefaultOpaqueRendererMethod::deferred()));
@@ -596,4 +784,45 @@ fn flat_shapes_make_a_layer_of_their_own() {
         .expect(225, 128, [0, 188, 188]);
     rig.entity(disc).despawn();
     rig.next_picture().expect(192, 128, [0, 0, 255]);
+}
+
+#[test]
+fn the_materials_of_a_flat_shape_meet_in_smooth_true_lines() {
+    let mut rig = Rig::new();
+    rig.camera_2d(SdfLayer::default());
+    let paint = "fn red(shape) = shape |> material(color: (1, 0, 0))
+        fn green(shape) = shape |> material(color: (0, 1, 0))\n";
+    // Each is green but for a ring about the origin, and the distances decide how far that reaches.
+    for (render, [inner, outer]) in [
+        (
+            "subtract(circle(100) |> green(), circle(20) |> red())",
+            [20.0_f32, 60.0],
+        ),
+        (
+            "circle(100) |> material(color: mix((1, 0, 0), (0, 1, 0), floor(length(p) / 50.1)))",
+            [0.0, 50.1],
+        ),
+    ] {
+        // As for a sprite, the scale along z does not matter.
+        let flattened = Transform::from_scale(Vec3::new(1.0, 1.0, 0.0));
+        let shape = rig.shape(&format!("{paint}render {render}"), flattened);
+        let picture = rig.picture();
+        expect_disc(&picture, (outer * outer - inner * inner).sqrt(), render);
+        for (index, pixel) in (0..).zip(picture.pixels()) {
+            let radius = (UVec2::new(index % SIZE, index / SIZE).as_vec2() - 127.5).length();
+            let is_right = match pixel {
+                _ if radius < inner + 1.0 || radius > 99.0 => true,
+                [255, 0, 0, _] => radius < outer + 0.3,
+                [0, 255, 0, _] => radius > outer - 0.3,
+                _ => (radius - outer).abs() < 0.5,
+            };
+            assert!(
+                is_right,
+                "{pixel:?} at {radius}; see {:?}",
+                picture.save("flat")
+            );
+        }
+        assert!(picture.count([188, 188, 0]) > 20, "{render} is not smooth");
+        rig.entity(shape).despawn();
+    }
 }

@@ -8,7 +8,7 @@ use super::{
     template::Node,
 };
 use crate::sdf::{
-    ir::{Op, Program},
+    ir::{Axis, Op, Program},
     wgsl,
 };
 
@@ -41,6 +41,7 @@ pub(super) fn terms(program: &Program, steps: &[Step], functions: &[Function]) -
             "ARITHMETIC",
             any(|step| !matches!(step.kind, Kind::Union | Kind::Intersect | Kind::Open)),
         ),
+        ("MORPHS", any(|step| step.kind == Kind::Morph)),
         ("FILLETS", any(|step| step.fillet.is_some())),
         ("SEAMS", seams.iter().any(|seams| !seams.is_empty())),
         ("STEADY", program.is_steady(program.distance)),
@@ -116,13 +117,22 @@ pub(super) fn ranges(functions: &[Function]) -> String {
 }
 
 /// `term_surface`, which gives a term's material: colour and metallic, roughness and emissive,
-/// and the rest.
+/// and the rest. It is that of the first spot; the two beside it choose the mip levels of images.
 pub(super) fn surfaces(functions: &[Function], records: usize) -> String {
     let mut text = format!("const ONE_SURFACE = {};\n", records == 1);
-    let signature = "term_surface(function: u32, at: u32, p: vec3f, world_p: vec3f, \
-                     normal: vec3f, world_normal: vec3f, to_eye: vec3f) -> mat3x4f";
+    let signature = "term_surface(function: u32, at: u32, spots: array<Spot, 3>) -> mat3x4f";
     switch(&mut text, signature, "surfaces", functions, |body, _| {
-        let channels = body.values("v", "p", &body.function.template.roots);
+        let template = &body.function.template;
+        let coordinates = template.nodes.iter().filter_map(|node| match *node {
+            Node::Inst(Op::Texture { .. }, [u, v, _]) => Some([u, v]),
+            _ => None,
+        });
+        let coordinates = Vec::from_iter(coordinates.flatten());
+        let beside = [1, 2].map(|spot| body.at_spot(spot, &coordinates, None));
+        let channels = pick(
+            &body.at_spot(0, &template.roots, Some(&beside)),
+            &template.roots,
+        );
         format!("mat3x4f({}, 0f)", channels.join(", "))
     });
     text
@@ -166,6 +176,10 @@ fn switch(
     text.push_str("}\n}\n");
 }
 
+fn pick(values: &[String], nodes: &[usize]) -> Vec<String> {
+    nodes.iter().map(|&node| values[node].clone()).collect()
+}
+
 /// The statements of one case.
 struct Body<'a> {
     function: &'a Function,
@@ -177,31 +191,63 @@ struct Body<'a> {
 impl Body<'_> {
     /// Computes `roots` at the point called `position`, in values named from `prefix`.
     fn values(&mut self, prefix: &str, position: &str, roots: &[usize]) -> Vec<String> {
-        self.write(prefix, roots, str::to_owned, |op, args| match op {
+        let names = self.write(prefix, roots, str::to_owned, |op, _, args| match op {
             Op::Position(axis) => format!("{position}[{}]", axis as usize),
             _ => wgsl::expression(op, args),
-        })
+        });
+        pick(&names, roots)
+    }
+
+    /// Computes `roots` at one of the `spots`, given the nodes' values at those `beside` it.
+    /// Returns the value of each node that they need.
+    fn at_spot(
+        &mut self,
+        spot: usize,
+        roots: &[usize],
+        beside: Option<&[Vec<String>; 2]>,
+    ) -> Vec<String> {
+        let read = |field: &str, axis: Axis| format!("spots[{spot}].{field}[{}]", axis as usize);
+        let operation = |op, [u, v, _]: [usize; 3], args: &[&str]| match op {
+            Op::Position(axis) => read("p", axis),
+            Op::WorldPosition(axis) => read("world_p", axis),
+            Op::Normal(axis) => read("normal", axis),
+            Op::WorldNormal(axis) => read("world_normal", axis),
+            Op::ToEye(axis) => read("to_eye", axis),
+            Op::Texture { index, channel } => {
+                let here = format!("vec2f({}, {})", args[0], args[1]);
+                let [across, down] = [0, 1].map(|side| match beside {
+                    Some(beside) => format!("vec2f({}, {})", beside[side][u], beside[side][v]),
+                    None => here.clone(),
+                });
+                format!("image_at({index}u, {here}, {across}, {down})[{channel}]")
+            }
+            _ => wgsl::expression(op, args),
+        };
+        self.write(["v", "x", "y"][spot], roots, str::to_owned, operation)
     }
 
     /// Bounds `roots` over the box about `p`.
     fn ranges(&mut self, roots: &[usize]) -> Vec<String> {
         let point = |number: &str| format!("vec2f({number})");
-        self.write("r", roots, point, |op, args| match op {
+        let names = self.write("r", roots, point, |op, _, args| match op {
             Op::Position(axis) => format!("p[{0}] + vec2f(-1f, 1f) * half[{0}]", axis as usize),
             _ => format!(
                 "range_{}({})",
                 format!("{op:?}").to_lowercase(),
                 args.join(", ")
             ),
-        })
+        });
+        pick(&names, roots)
     }
 
+    /// Returns the value of each node that `roots` need. `operation` is given an instruction's
+    /// operands as nodes and as values.
     fn write(
         &mut self,
         prefix: &str,
         roots: &[usize],
         number: impl Fn(&str) -> String,
-        operation: impl Fn(Op, &[&str]) -> String,
+        operation: impl Fn(Op, [usize; 3], &[&str]) -> String,
     ) -> Vec<String> {
         let template = &self.function.template;
         let mut names: Vec<String> = Vec::with_capacity(template.nodes.len());
@@ -210,17 +256,17 @@ impl Body<'_> {
                 _ if !needed => String::new(),
                 Node::Slot(slot) => number(&self.slot(slot)),
                 Node::Side(side) => format!("sides[{side}]"),
-                Node::Inst(op, args) => {
-                    let args = args.map(|arg| names.get(arg).map_or("", String::as_str));
+                Node::Inst(op, nodes) => {
+                    let args = nodes.map(|arg| names.get(arg).map_or("", String::as_str));
                     let name = format!("{prefix}{}", names.len());
-                    let value = operation(op, &args[..op.arity()]);
+                    let value = operation(op, nodes, &args[..op.arity()]);
                     _ = writeln!(self.lines, "let {name} = {value};");
                     name
                 }
             };
             names.push(name);
         }
-        roots.iter().map(|&root| names[root].clone()).collect()
+        names
     }
 
     fn slot(&mut self, slot: usize) -> String {

@@ -45,7 +45,10 @@ impl Envelope {
         }
         let mut core = bounds.unwrap_or(Aabb3d::new(Vec3A::ZERO, Vec3A::ZERO));
         let mut evaluator = Evaluator::within(program, span);
-        evaluator.interval(core);
+        let deepest = evaluator.interval(core).lo.min(0.0);
+        // The inside of a flat shape shows, and which material it has depends on the distances there.
+        let shows_inside = program.flat && tape.surfaces.len() > 1;
+        let shown = Interval::new(if shows_inside { deepest } else { 0.0 }, 0.0);
         if open_sides(bounds) > 0 {
             core = finite_core(core, program.bounds_within(span, Parts::Bounded));
         }
@@ -56,7 +59,7 @@ impl Envelope {
         Self {
             bounds,
             core,
-            limits: limits(&tape.steps, range),
+            limits: limits(&tape.steps, shown, range),
         }
     }
 }
@@ -78,13 +81,13 @@ fn finite_core(bounds: Aabb3d, parts: Option<Aabb3d>) -> Aabb3d {
     Aabb3d { min, max }
 }
 
-/// Walks back from the result, where only 0 matters, to the values that matter at each step.
-fn limits(steps: &[Step], range: impl Fn(Source) -> Interval) -> Vec<f32> {
+/// Walks back from the result, of which only the values `shown` matter, to those that matter at each step.
+fn limits(steps: &[Step], shown: Interval, range: impl Fn(Source) -> Interval) -> Vec<f32> {
     let widened = |band: Interval, by: f32| Interval::new(band.lo - by, band.hi + by);
     let mut limits = vec![f32::MAX; steps.len()];
     // One blend reaches its own width, and a run of blends passes on ever less of what is beyond
     // that. From twice the width, a term moves the surface by under a hundredth of the width.
-    let (mut band, mut blend) = (Interval::point(0.0), 0.0_f32);
+    let (mut band, mut blend) = (shown, 0.0_f32);
     let mut outer = Vec::new();
     for (step, limit) in steps.iter().zip(&mut limits).rev() {
         let signed = |range: Interval| if step.negate { -range } else { range };
@@ -99,6 +102,11 @@ fn limits(steps: &[Step], range: impl Fn(Source) -> Interval) -> Vec<f32> {
                 } else {
                     *limit = widened(signed(band), 2.0 * blend).hi.min(f32::MAX);
                 }
+            }
+            // The surface between two shapes may be at any distance from each.
+            Kind::Morph => {
+                (band, blend) = (Interval::ALL, 0.0);
+                outer.extend(step.closes.then_some((band, blend)));
             }
             Kind::Gate => {}
             Kind::Open => (band, blend) = outer.pop().unwrap_or((Interval::ALL, 0.0)),

@@ -143,7 +143,12 @@ mod tests {
             assert!(tape.steps.len() > count);
             tape.build_wgsl + &tape.march_wgsl
         };
-        for boolean in ["union(#, smooth: 0.1)", "union_chamfer(#, size: 0.1)"] {
+        for boolean in [
+            "union(#, smooth: 0.1)",
+            "union_chamfer(#, size: 0.1)",
+            "morph(union(#), union(#) |> twist(1), size)",
+            "switch(torus(1, 0.1), union(#), box(1), index: size)",
+        ] {
             assert_eq!(text(boolean, 10), text(boolean, 1000), "{boolean}");
         }
     }

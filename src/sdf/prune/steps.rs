@@ -6,10 +6,12 @@
 use bevy::platform::collections::HashMap;
 
 use super::template::{Source, Templates};
-use crate::sdf::ir::{FAR, Id, Op, Program};
+use crate::sdf::ir::{FAR, Id, Inst, Op, Program};
 
 /// A bit for each step must fit in the 16 KiB that a workgroup is sure to have.
 const MAX_STEPS: u32 = 128_000;
+/// How many morphs inside one another are flattened. Each may nest the larger of its operands.
+const MAX_MORPHS: u8 = 8;
 /// The owner of a step that is in no chain that can be skipped.
 const NO_OWNER: u32 = u32::MAX;
 
@@ -18,12 +20,16 @@ const NO_OWNER: u32 = u32::MAX;
 pub(super) enum Kind {
     Union,
     Intersect,
+    /// Goes from the running distance to the operand, as far as the blend says. That does not vary
+    /// in space.
+    Morph,
     Add,
     Multiply,
     Abs,
     /// Sets the running distance aside and starts a nested chain.
     Open,
-    /// Empties the shape if the term, which does not vary in space, is 0, as a scale of 0 does.
+    /// Empties the shape if the term is 0, as a scale of 0 does; or, with a blend of 1, unless it is.
+    /// The term does not vary in space.
     Gate,
 }
 
@@ -83,12 +89,14 @@ struct Facts {
     rest: i8,
     /// It reads which operand of some boolean is nearer.
     chooses: bool,
+    /// How many flattened morphs it has inside one another.
+    morphs: u8,
 }
 
 /// One instruction on a chain's way down.
 struct Link {
     id: Id,
-    /// Which operand the chain continues into.
+    /// Which of its [`operands`] the chain continues into.
     heavy: usize,
     light_channels: Channels,
     mixing: u32,
@@ -140,6 +148,16 @@ fn facts(program: &Program) -> Vec<Facts> {
         let any = |test: fn(Facts) -> bool| (0..inst.args().len()).any(|index| test(of(index)));
         let live = matches!(inst.op, Op::Time | Op::Param(_));
         let varies = inst.op.is_input() && !live || any(|facts| facts.varies);
+        let morphs = (0..inst.args().len())
+            .map(|index| of(index).morphs)
+            .max()
+            .unwrap_or(0);
+        let either = |a: Facts, b: Facts| {
+            (
+                a.size + b.size + 4,
+                if a.rest == b.rest { a.rest } else { 0 },
+            )
+        };
         let (size, rest) = match inst.op {
             _ if !varies => (1, 1),
             Op::Neg => (of(0).size, -of(0).rest),
@@ -154,6 +172,10 @@ fn facts(program: &Program) -> Vec<Facts> {
                     && program[inst.args()[2]].constant() == Some(FAR) =>
             {
                 (of(1).size + 1, of(1).rest.max(0))
+            }
+            Op::Select if !of(0).varies && any(|facts| facts.size > 1) => either(of(1), of(2)),
+            Op::Mix if !of(2).varies && any(|facts| facts.size > 1) && morphs < MAX_MORPHS => {
+                either(of(0), of(1))
             }
             Op::Abs if of(0).size > 1 => (of(0).size + 1, 1),
             // With booleans on both sides these may read one twice, which a tape cannot.
@@ -179,6 +201,11 @@ fn facts(program: &Program) -> Vec<Facts> {
             size: size.min(MAX_STEPS + 1),
             rest,
             chooses: inst.op == Op::Share || any(|facts| facts.chooses),
+            morphs: if size > 1 {
+                morphs + u8::from(inst.op == Op::Mix)
+            } else {
+                0
+            },
         });
     }
     known
@@ -199,6 +226,11 @@ fn blank(kind: Kind, owner: u32) -> Step {
     }
 }
 
+/// Where an instruction has its two shapes, in the order in which their materials are mixed.
+fn operands(op: Op) -> [usize; 2] {
+    if op == Op::Select { [2, 1] } else { [0, 1] }
+}
+
 impl Flattener<'_> {
     fn facts(&self, id: Id) -> Facts {
         self.facts[id.index()]
@@ -212,23 +244,28 @@ impl Flattener<'_> {
             let inst = self.program.as_boolean(id);
             let args = inst.args();
             let size = |index: usize| args.get(index).map_or(0, |&arg| self.facts(arg).size);
-            let heavy = usize::from(size(1) > size(0));
-            let (mut split, mut mixing) = ([channels; 2], 0);
-            if inst.op == Op::Union {
-                (split, mixing) = self.split(args, channels, heavy);
-                self.sides.insert([args[0], args[1]], heavy);
-            }
+            let [first, second] = operands(inst.op);
+            let follows_second = inst.op != Op::Mix && size(second) > size(first);
+            let side = usize::from(follows_second);
+            let (split, mixing) = match inst.op {
+                Op::Union => {
+                    self.sides.insert([args[0], args[1]], side);
+                    self.split(args, channels, side)
+                }
+                Op::Mix | Op::Select => (self.split_by_weight(inst, channels), 0),
+                _ => ([channels; 2], 0),
+            };
             links.push(Link {
                 id,
-                heavy,
-                light_channels: split[1 - heavy],
+                heavy: side,
+                light_channels: split[1 - side],
                 mixing,
             });
-            (id, channels) = (args[heavy], split[heavy]);
+            (id, channels) = (args[[first, second][side]], split[side]);
         }
 
         let (first, mut negated) = self.without_negation(id);
-        self.combine(blank(Kind::Union, owner), first, channels);
+        self.combine(blank(Kind::Union, owner), first, channels, None);
         for link in links.into_iter().rev() {
             negated = self.link(link, negated, owner);
         }
@@ -246,17 +283,26 @@ impl Flattener<'_> {
                 self.push(blank(Kind::Abs, owner));
                 return false;
             }
-            Op::Select => {
-                self.push(Step {
-                    term: Source::of(self.program, args[0]),
-                    negate: negated,
-                    ..blank(Kind::Gate, owner)
-                });
-                return negated;
-            }
             _ => {}
         }
-        let light = args[1 - link.heavy];
+        let light = args[operands(inst.op)[1 - link.heavy]];
+        // A choice is the union of its shapes, each emptied when it is not the one chosen.
+        let gate = |side: usize| Step {
+            term: Source::of(self.program, args[0]),
+            blend: Source::literal(f32::from(side == 0)),
+            ..blank(Kind::Gate, owner)
+        };
+        let mut light_gate = None;
+        if inst.op == Op::Select {
+            light_gate = Some(gate(1 - link.heavy));
+            self.push(Step {
+                negate: negated,
+                ..gate(link.heavy)
+            });
+            if self.program[light].constant() == Some(FAR) {
+                return negated;
+            }
+        }
         if let Op::Add | Op::Sub | Op::Mul = inst.op {
             let (subtracts, multiplies) = (inst.op == Op::Sub, inst.op == Op::Mul);
             self.push(Step {
@@ -274,36 +320,38 @@ impl Flattener<'_> {
             return negated != (subtracts && link.heavy == 1);
         }
 
-        let intersects = negated != (inst.op == Op::Max);
+        let kind = match inst.op {
+            Op::Mix => Kind::Morph,
+            op if negated != (op == Op::Max) => Kind::Intersect,
+            _ => Kind::Union,
+        };
         let mut step = Step {
             negate: negated,
             mixing: link.mixing,
-            ..blank(
-                if intersects {
-                    Kind::Intersect
-                } else {
-                    Kind::Union
-                },
-                owner,
-            )
+            ..blank(kind, owner)
         };
-        if inst.op == Op::Union {
+        if matches!(inst.op, Op::Union | Op::Mix) {
             step.blend = Source::of(self.program, args[2]);
+        }
+        if inst.op == Op::Union {
             let has_fillet = self.program[link.id].op != Op::Union;
             step.fillet = has_fillet.then_some((link.id, [args[link.heavy], light]));
             self.sides.insert([args[0], args[1]], 1 - link.heavy);
         }
-        self.combine(step, light, link.light_channels);
-        self.sides.remove(&[args[0], args[1]]);
+        self.combine(step, light, link.light_channels, light_gate);
+        if inst.op == Op::Union {
+            self.sides.remove(&[args[0], args[1]]);
+        }
         negated
     }
 
-    /// Appends a boolean `step` whose operand is `operand`, and any steps that compute it.
-    fn combine(&mut self, mut step: Step, operand: Id, channels: Channels) {
+    /// Appends a boolean `step` whose operand is `operand`, behind a `gate` if there is one, and any
+    /// steps that compute it.
+    fn combine(&mut self, mut step: Step, operand: Id, channels: Channels, gate: Option<Step>) {
         let facts = self.facts(operand);
         let idle = (step.kind == Kind::Union) != step.negate;
-        step.always = facts.rest != if idle { 1 } else { -1 };
-        if facts.size == 1 {
+        step.always = step.kind == Kind::Morph || facts.rest != if idle { 1 } else { -1 };
+        if facts.size == 1 && gate.is_none() {
             let (term, negated) = self.without_negation(operand);
             step.negate ^= negated;
             step.term = Source::of(self.program, term);
@@ -318,7 +366,15 @@ impl Flattener<'_> {
         if !step.always {
             step.owner = open as u32;
         }
-        step.negate ^= self.chain(operand, channels, step.owner);
+        let negate = self.chain(operand, channels, step.owner);
+        if let Some(gate) = gate {
+            self.push(Step {
+                negate,
+                owner: step.owner,
+                ..gate
+            });
+        }
+        step.negate ^= negate;
         self.steps[open].negate = step.negate;
         self.push(Step {
             closes: true,
@@ -381,6 +437,46 @@ impl Flattener<'_> {
             mixing |= (mode as u32) << (2 * index);
         }
         (split, mixing)
+    }
+
+    /// Divides the surface of a morph or a choice between its two operands.
+    fn split_by_weight(&self, shapes: Inst, channels: Channels) -> [Channels; 2] {
+        let part = |channel: Id, side: usize| match (
+            self.program[channel].op,
+            self.program[channel].args(),
+        ) {
+            (Op::Mix, args) if self.facts(channel).chooses && self.weighs(args[2], shapes) => {
+                args[side]
+            }
+            _ => channel,
+        };
+        [0, 1].map(|side| channels.map(|channel| Some(part(channel?, side))))
+    }
+
+    /// Whether `weight` is the share of the second of the [`operands`] of a morph or a choice.
+    fn weighs(&self, weight: Id, shapes: Inst) -> bool {
+        let is = |id: Id, value: f32| self.program[id].constant() == Some(value);
+        let limited = |id: Id, op: Op, end: f32| match *self.program[id].args() {
+            [a, b] if self.program[id].op == op && (is(a, end) || is(b, end)) => {
+                Some(if is(a, end) { b } else { a })
+            }
+            _ => None,
+        };
+        match (
+            shapes.op,
+            self.program[weight].op,
+            self.program[weight].args(),
+        ) {
+            (Op::Select, Op::Select, &[condition, yes, no]) => {
+                condition == shapes.args()[0] && is(yes, 1.0) && is(no, 0.0)
+            }
+            (Op::Mix, ..) => {
+                let unsaturated =
+                    limited(weight, Op::Min, 1.0).and_then(|id| limited(id, Op::Max, 0.0));
+                [Some(weight), unsaturated].contains(&Some(shapes.args()[2]))
+            }
+            _ => false,
+        }
     }
 
     /// Whether `channel` reads which of these operands is nearer.

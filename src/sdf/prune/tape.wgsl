@@ -8,11 +8,12 @@ const FAR = 1e30f;
 // The first word of a step's record: its kind, these flags, and from bit 8 its function.
 const UNION = 0u;
 const INTERSECT = 1u;
-const ADD = 2u;
-const MULTIPLY = 3u;
-const ABS = 4u;
-const OPEN = 5u;
-const GATE = 6u;
+const MORPH = 2u;
+const ADD = 3u;
+const MULTIPLY = 4u;
+const ABS = 5u;
+const OPEN = 6u;
+const GATE = 7u;
 const CLOSES = 8u;
 const NEGATES = 16u;
 const COLOURED_BY_RUNNING = 32u;
@@ -79,8 +80,13 @@ fn seam_gap(here: f32, ahead: f32) -> f32 {
     return select(gap / abs(ahead - here), FAR, abs(ahead - here) < 1e-12f);
 }
 
-fn gated(code: u32, running: f32, operand: f32) -> f32 {
-    return select(running, select(FAR, -FAR, (code & NEGATES) != 0u), operand == 0f);
+fn is_shut(condition: f32, blend: f32) -> bool {
+    return (condition == 0f) == (blend == 0f);
+}
+
+// The running distance after a gate that is shut.
+fn emptied(code: u32) -> f32 {
+    return select(FAR, -FAR, (code & NEGATES) != 0u);
 }
 
 fn combine(code: u32, running: f32, operand: f32, blend: f32) -> f32 {
@@ -89,10 +95,10 @@ fn combine(code: u32, running: f32, operand: f32, blend: f32) -> f32 {
     if ARITHMETIC {
         result = select(result, running + operand, (code & 7u) == ADD);
         result = select(result, running * operand, (code & 7u) == MULTIPLY);
-        result = select(result, gated(code, running, operand), (code & 7u) == GATE);
+        result = select(result, select(running, emptied(code), is_shut(operand, blend)), (code & 7u) == GATE);
         result = select(result, abs(running), (code & 7u) == ABS);
     }
-    return result;
+    return select(result, running * (1f - blend) + operand * blend, MORPHS && (code & 7u) == MORPH);
 }
 
 // The running distance, and those of the chains that it is nested in.

@@ -80,7 +80,7 @@ fn audible(grid: Grid, box: Box, first: u32, candidates: u32) -> u32 {
     for (var left = candidates; left != 0u; left &= left - 1u) {
         let bit = firstTrailingBit(left);
         let at = grid.records + step_entry(first + bit);
-        if (table[at].x & (7u | CLOSES)) <= INTERSECT && step_range(at, box).x < FAR {
+        if (table[at].x & (7u | CLOSES)) <= MORPH && step_range(at, box).x < FAR {
             found |= 1u << bit;
         }
     }
@@ -144,7 +144,7 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                 outer[depth] = chain;
                 depth++;
                 chain = Chain(vec2f(FAR), length + u32(keep), length);
-            } else if kind <= INTERSECT {
+            } else if kind <= MORPH {
                 var operand_start = length;
                 let closes = NESTED && (code & CLOSES) != 0u;
                 keep = true;
@@ -159,12 +159,21 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                 let a = flipped(chain.range, kind == INTERSECT);
                 let b = flipped(operand, kind == INTERSECT);
                 let blend = max(range.z, 0f);
-                let hides_operand = b.x > a.y + blend && (code & (COLOURED_BY_OPERAND | HAS_FILLET)) == 0u;
-                let hides_running = a.x > b.y + blend && (code & (COLOURED_BY_RUNNING | HAS_FILLET)) == 0u;
-                if b.x >= FAR || a.y <= -FAR || hides_operand {
+                var hides_operand = b.x > a.y + blend && (code & (COLOURED_BY_OPERAND | HAS_FILLET)) == 0u;
+                var hides_running = a.x > b.y + blend && (code & (COLOURED_BY_RUNNING | HAS_FILLET)) == 0u;
+                var running_wins = b.x >= FAR || a.y <= -FAR;
+                var operand_wins = b.y <= -FAR;
+                let morphs = MORPHS && kind == MORPH;
+                if morphs {
+                    hides_operand = range.z == 0f;
+                    hides_running = range.z == 1f;
+                    running_wins = abs(a.x) >= FAR && !hides_running;
+                    operand_wins = abs(b.x) >= FAR;
+                }
+                if running_wins || hides_operand {
                     length = operand_start;
                     keep = false;
-                } else if b.y <= -FAR {
+                } else if operand_wins {
                     chain.range = operand;
                     length = chain.start;
                     keep = false;
@@ -172,6 +181,8 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                     chain.range = operand;
                     length = select(chain.start, length, closes);
                     entry |= RESTARTS;
+                } else if morphs {
+                    chain.range = range_mix(a, b, range.zz);
                 } else {
                     var joined = range_union(a, b, vec2f(0f, blend));
                     if (code & HAS_FILLET) != 0u {
@@ -180,8 +191,10 @@ fn simplify(grid: Grid, box: Box, tape: u32) -> Simplified {
                     chain.range = flipped(joined, kind == INTERSECT);
                 }
             } else if kind == GATE {
-                chain.range = vec2f(gated(code, chain.range.x, range.x), gated(code, chain.range.y, range.x));
-                length = select(length, chain.start, range.x == 0f);
+                if is_shut(range.x, range.z) {
+                    chain.range = vec2f(emptied(code));
+                    length = chain.start;
+                }
                 keep = false;
             } else if kind == ABS {
                 chain.range = range_abs(chain.range);

@@ -6,7 +6,6 @@ use bevy::{
     prelude::*,
     render::{
         camera::ExtractedCamera,
-        render_phase::TrackedRenderPass,
         render_resource::*,
         view::{ViewDepthTexture, ViewTarget, ViewUniformOffset, ViewUniforms},
     },
@@ -14,16 +13,13 @@ use bevy::{
 
 use super::{
     gpu::Gpu,
-    hits::EDGE_LIST_HEAD,
     pipelines::{Pass, view_layout},
+    primitives::Primitives,
     scene::{Scene, TracedView},
     stats::SdfStats,
     views::ViewId,
 };
-use crate::{
-    gpu::{NodeError::NotReady, NodeResult},
-    module::ModuleContext,
-};
+use crate::gpu::{NodeError::NotReady, NodeResult};
 
 /// Whether a pipeline that a view needs is still compiling.
 pub(super) fn is_compiling(world: &World, view: ViewId) -> bool {
@@ -36,78 +32,111 @@ pub(super) fn is_compiling(world: &World, view: ViewId) -> bool {
     (draws.flat_map(|draw| &draw.pipelines)).any(|&id| cache.get_render_pipeline(id).is_none())
 }
 
-/// Marches a view's rays, unless its hits are still good.
-pub(super) fn trace(view: ViewId, cx: &mut ModuleContext) {
-    let traced = cx.world().resource::<Scene>().views.get(&view);
-    if traced.is_some_and(|traced| traced.hits.trace(cx.encoder())) {
-        cx.world()
-            .resource::<SdfStats>()
-            .update(|counts| match view {
-                ViewId::Shadow(..) => counts.shadows += 1,
-                _ => counts.pictures += 1,
-            });
+/// One pass of one view, with all that it needs.
+pub(super) struct Drawing<'w> {
+    world: &'w World,
+    id: ViewId,
+    pass: Pass,
+    traced: &'w TracedView,
+    primitives: &'w Primitives,
+    view_groups: Vec<(BindGroup, Vec<u32>)>,
+    /// For the pixels, and then for the edge samples if there are any.
+    draws: Vec<(&'w RenderPipeline, wgpu::BindGroup)>,
+}
+
+impl<'w> Drawing<'w> {
+    pub fn of_shadow(world: &'w World, view: Entity) -> NodeResult<Option<Self>> {
+        let id = ViewId::of_shadow(view, world.get(view).ok_or(NotReady)?);
+        Self::new(world, id, |_| true)
+    }
+
+    pub fn of_prepass(world: &'w World, view: Entity) -> NodeResult<Option<Self>> {
+        match Self::new(world, ViewId::Prepass(view), |_| true)? {
+            None => Self::new(world, ViewId::Scene(view), Pass::is_prepass),
+            apart => Ok(apart),
+        }
+    }
+
+    pub fn of_scene(world: &'w World, view: Entity) -> NodeResult<Option<Self>> {
+        Self::new(world, ViewId::Scene(view), Pass::is_lit)
+    }
+
+    pub fn of_layer(world: &'w World, view: Entity) -> NodeResult<Option<Self>> {
+        Self::new(world, ViewId::Layer(view), |_| true)
+    }
+
+    /// That one of a view's passes which is `wanted`, if it has one and has shapes.
+    fn new(world: &'w World, id: ViewId, wanted: fn(Pass) -> bool) -> NodeResult<Option<Self>> {
+        let (scene, cache) = (world.resource::<Scene>(), world.resource::<PipelineCache>());
+        let (Some(tracer), Some(traced)) = (&scene.tracer, scene.views.get(&id)) else {
+            return Ok(None);
+        };
+        let Some(draw) = traced.draws.iter().find(|draw| wanted(draw.pass)) else {
+            return Ok(None);
+        };
+        let pipelines = (draw.pipelines.iter()).map(|&id| cache.get_render_pipeline(id));
+        let pipelines: Vec<_> = pipelines.collect::<Option<_>>().ok_or(NotReady)?;
+        let view = world.get_entity(id.entity())?;
+        let hit_groups = hit_groups(traced, draw.pass, cache, &tracer.gpu).ok_or(NotReady)?;
+        Ok(Some(Self {
+            world,
+            id,
+            pass: draw.pass,
+            traced,
+            primitives: traced.hits.primitives.as_ref().ok_or(NotReady)?,
+            view_groups: view_groups(world, view, draw.pass, &tracer.gpu).ok_or(NotReady)?,
+            draws: pipelines.into_iter().zip(hit_groups).collect(),
+        }))
+    }
+
+    /// Marches the view's rays, unless its hits are still good.
+    pub fn trace(&self, encoder: &mut CommandEncoder) {
+        trace(self.world, self.id, encoder);
+    }
+
+    /// Traces, and draws into Bevy's attachments.
+    pub fn draw_in_scene(&self, encoder: &mut CommandEncoder) -> NodeResult {
+        self.trace(encoder);
+        let view = self.world.get_entity(self.id.entity())?;
+        let (color_attachments, depth) = attachments(view, self.pass).ok_or(NotReady)?;
+        let mut pass = encoder.begin_render_pass(&RenderPassDescriptor {
+            label: Some("sdf draw"),
+            color_attachments: &color_attachments,
+            depth_stencil_attachment: Some(depth),
+            ..default()
+        });
+        let camera = view.get::<ExtractedCamera>();
+        self.draw(
+            &mut pass,
+            camera.and_then(|camera| camera.physical_target_size),
+        );
+        Ok(())
+    }
+
+    /// Draws into a pass. Its size need be given only if the viewport may stick out of it.
+    pub fn draw(&self, pass: &mut wgpu::RenderPass, size: Option<UVec2>) {
+        frame(pass, self.traced, size);
+        for (index, (group, offsets)) in (0..).zip(&self.view_groups) {
+            pass.set_bind_group(index, &**group, offsets);
+        }
+        let draws = [Primitives::draw_pixels, Primitives::draw_points];
+        for ((pipeline, hits), draw) in self.draws.iter().zip(draws) {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(self.view_groups.len() as u32, hits, &[]);
+            draw(self.primitives, pass);
+        }
     }
 }
 
-/// Draws a view's shapes into that one of its passes which is `wanted`, if it has shapes.
-pub(super) fn draw(view: ViewId, wanted: fn(Pass) -> bool, cx: &mut ModuleContext) -> NodeResult {
-    let world = cx.world();
-    let (scene, cache) = (world.resource::<Scene>(), world.resource::<PipelineCache>());
-    let (Some(tracer), Some(traced)) = (&scene.tracer, scene.views.get(&view)) else {
-        return Ok(());
-    };
-    let Some(draw) = traced.draws.iter().find(|draw| wanted(draw.pass)) else {
-        return Ok(());
-    };
-    let pipelines = draw
-        .pipelines
-        .iter()
-        .map(|&id| cache.get_render_pipeline(id));
-    let pipelines: Vec<_> = pipelines.collect::<Option<_>>().ok_or(NotReady)?;
-    trace(view, cx);
-    let view = world.entity(cx.view());
-    let view_groups = view_groups(world, view, draw.pass, &tracer.gpu).ok_or(NotReady)?;
-    let hit_groups = hit_groups(traced, draw.pass, cache, &tracer.gpu).ok_or(NotReady)?;
-    let edge_list = Buffer::from(traced.hits.edge_list.clone().ok_or(NotReady)?);
-
-    let mut pass = match draw.pass {
-        Pass::Layer => cx.layer_pass()?,
-        pass => {
-            let (color_attachments, depth) = attachments(view, pass).ok_or(NotReady)?;
-            let pass = cx.encoder().begin_render_pass(&RenderPassDescriptor {
-                label: Some("sdf draw"),
-                color_attachments: &color_attachments,
-                depth_stencil_attachment: Some(depth),
-                ..default()
-            });
-            TrackedRenderPass::new(world.resource(), pass)
-        }
-    };
-    let camera = view
-        .get::<ExtractedCamera>()
-        .filter(|_| draw.pass != Pass::Layer);
-    frame(
-        &mut pass,
-        traced,
-        camera.and_then(|camera| camera.physical_target_size),
-    );
-    for (index, (group, offsets)) in view_groups.iter().enumerate() {
-        pass.set_bind_group(index, group, offsets);
+/// Marches a view's rays, if it has shapes and its hits are out of date.
+pub(super) fn trace(world: &World, id: ViewId, encoder: &mut CommandEncoder) {
+    let traced = world.resource::<Scene>().views.get(&id);
+    if traced.is_some_and(|traced| traced.hits.trace(encoder)) {
+        world.resource::<SdfStats>().update(|counts| match id {
+            ViewId::Shadow(..) => counts.shadows += 1,
+            _ => counts.pictures += 1,
+        });
     }
-    for (edges, (pipeline, hits)) in [false, true]
-        .into_iter()
-        .zip(pipelines.iter().zip(&hit_groups))
-    {
-        pass.set_render_pipeline(pipeline);
-        pass.set_bind_group(view_groups.len(), hits, &[]);
-        if edges {
-            pass.set_vertex_buffer(0, edge_list.slice(EDGE_LIST_HEAD..));
-            pass.draw_indirect(&edge_list, 0);
-        } else {
-            pass.draw(0..3, 0..1);
-        }
-    }
-    Ok(())
 }
 
 /// What a pass binds of Bevy's, with the dynamic offsets.
@@ -145,7 +174,7 @@ fn hit_groups(
     pass: Pass,
     cache: &PipelineCache,
     gpu: &Gpu,
-) -> Option<Vec<BindGroup>> {
+) -> Option<Vec<wgpu::BindGroup>> {
     let layout = cache.get_bind_group_layout(&pass.hits_layout());
     let sight = traced.hits.sight.as_ref()?;
     let motions = traced.motions.as_ref().filter(|_| pass.writes_motion());
@@ -160,9 +189,9 @@ fn hit_groups(
                 .into_iter()
                 .chain(motions.map(wgpu::Buffer::as_entire_binding)),
         )
-        .into()
     };
-    let images = [traced.hits.image.view(), traced.hits.edge_image.view()];
+    let edge_image = &traced.hits.primitives.as_ref()?.edge_image;
+    let images = [traced.hits.image.view(), edge_image.view()];
     Some(images.into_iter().flatten().map(bind).collect())
 }
 
@@ -204,7 +233,7 @@ fn attachments(view: EntityRef, pass: Pass) -> Option<Attachments> {
 }
 
 /// Limits a pass to the pixels that were traced.
-fn frame(pass: &mut TrackedRenderPass, traced: &TracedView, target: Option<UVec2>) {
+fn frame(pass: &mut wgpu::RenderPass, traced: &TracedView, target: Option<UVec2>) {
     let viewport = traced.viewport.as_rect();
     pass.set_viewport(
         viewport.min.x,

@@ -1,4 +1,4 @@
-// Draws traced hits into Bevy's passes: pixels with one triangle, edge samples with a point each.
+// Draws traced hits into Bevy's passes, with one triangle or with what `primitives.wgsl` has listed.
 
 #ifdef LIT
 #import bevy_pbr::pbr_functions::{apply_pbr_lighting, calculate_view, main_pass_post_lighting_processing}
@@ -29,7 +29,7 @@
 struct Fragment {
     @builtin(position) position: vec4f,
 #ifdef EDGES
-    // The sample's place in the list, and a bit for each sample that it is drawn into.
+    // The sample's place in its image, and a bit for each sample that it is drawn into.
     @location(0) @interpolate(flat) edge: vec2u,
 #endif
 }
@@ -58,34 +58,20 @@ struct Output {
 #endif
 }
 
+fn in_clip_space(pixel: vec2f) -> vec4f {
+    return vec4f((pixel / sight.size - 0.5f) * vec2f(2f, -2f), 0.5f, 1f);
+}
+
 #ifdef EDGES
-// Samples of one pixel that show the same surface are lit once, as a mesh's are: the first of
-// them stands for the rest, whose points are moved out of sight.
 @vertex
-fn vertex(@builtin(vertex_index) index: u32, @location(0) entry: u32) -> Fragment {
-    let pixel = vec2f(edge_pixel(entry)) + 0.5f;
-    let ray = pixel_ray(pixel);
-    let own = entry & 7u;
-    var places: array<vec4f, 8>;
-    var instances: array<u32, 8>;
-    var shown = 0u;
-    for (var sample = 0u; sample < sight.samples; sample++) {
-        let texel = edge_texel(index - own + sample);
-        let depth = bitcast<f32>(load(texel, DEPTH_LAYER));
-        let t = distance_along(ray, depth);
-        places[sample] = vec4f(unpack_normal(load(texel, NORMAL_LAYER)), t);
-        instances[sample] = select(0xffffffffu, load(texel, INSTANCE_LAYER), depth > 0f);
-        var first = 0u;
-        for (; first < sample; first++) {
-            let is_near = abs(places[first].w - t) < 4f * (sight.footprint.x + sight.footprint.y * t);
-            if instances[first] == instances[sample] && is_near && dot(places[first].xyz, places[sample].xyz) > 0.85f {
-                break;
-            }
-        }
-        shown |= u32(depth > 0f && first == own) << sample;
-    }
-    let ndc = (pixel / sight.size - 0.5f) * vec2f(2f, -2f);
-    return Fragment(vec4f(ndc, select(0.5f, -1f, shown == 0u), 1f), vec2u(index, shown));
+fn vertex(@location(0) point: vec2u) -> Fragment {
+    return Fragment(in_clip_space(vec2f(unpack_pixel(point.x)) + 0.5f), vec2u(point.y >> 8u, point.y & 255u));
+}
+#else ifdef PATCHES
+@vertex
+fn vertex(@builtin(vertex_index) index: u32, @location(0) corners: vec2u) -> Fragment {
+    let is_far = vec2u(index & 1u, index >> 1u) != vec2u();
+    return Fragment(in_clip_space(vec2f(select(unpack_pixel(corners.x), unpack_pixel(corners.y), is_far))));
 }
 #else
 @vertex

@@ -12,9 +12,8 @@ use bevy::{
     },
 };
 
-use super::is_invertible;
 use crate::{
-    layer::Cull,
+    layer::{Cull, StockCamera},
     sdf::{Sdf, SdfShape, prune::Field, shape::CurrentField},
 };
 
@@ -53,7 +52,12 @@ type Shape = (
     ),
 );
 
-type Viewer = (Entity, &'static Camera, Option<&'static Cull>);
+type Viewer = (
+    Entity,
+    &'static Camera,
+    Option<&'static Cull>,
+    Has<StockCamera>,
+);
 
 pub(super) fn extract(
     mut extracted: ResMut<ExtractedShapes>,
@@ -73,22 +77,18 @@ pub(super) fn extract(
         return;
     }
 
-    let cameras = Vec::from_iter(cameras.iter().filter(|(_, camera, _)| camera.is_active));
+    let cameras = Vec::from_iter(cameras.iter().filter(|(_, camera, ..)| camera.is_active));
     for (entity, shape, field, transform, visibility, layers, (unlisted, no_cast, no_receive)) in
         &shapes
     {
-        let world_from_object = transform.affine();
-        let Some(field) = field
-            .0
-            .as_ref()
-            .filter(|_| visibility.get() && is_invertible(&world_from_object))
+        let Some((field, world_from_object)) = field.placed(transform).filter(|_| visibility.get())
         else {
             continue;
         };
         let rejects = |cull: &Cull| !cull.shadow_casters.keeps(main.entity(entity), &main);
         let rejecting = cameras
             .iter()
-            .filter(|(.., cull)| cull.is_some_and(rejects));
+            .filter(|&&(.., cull, is_stock)| !is_stock && cull.is_some_and(rejects));
         let rejecting = Vec::from_iter(rejecting.map(|&(camera, ..)| MainEntity::from(camera)));
         let all_reject = rejecting.len() == cameras.len();
         let images = assets

@@ -1,10 +1,13 @@
 //! The device, and what all of the tracer's kernels have in common.
 
-use bevy::render::render_resource::{
-    BindGroupLayoutEntryBuilder,
-    binding_types::{
-        sampler, storage_buffer_read_only_sized, storage_buffer_sized, texture_2d,
-        texture_storage_2d_array, uniform_buffer_sized,
+use bevy::{
+    math::UVec2,
+    render::render_resource::{
+        BindGroupLayoutEntryBuilder,
+        binding_types::{
+            sampler, storage_buffer_read_only_sized, storage_buffer_sized, texture_2d,
+            texture_storage_2d_array, uniform_buffer_sized,
+        },
     },
 };
 use wgpu::{
@@ -12,8 +15,7 @@ use wgpu::{
     util::DeviceExt,
 };
 
-/// The format of each layer of an image of hits: the one that every adapter can read and write.
-pub(super) const HIT_FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::R32Uint;
+use super::image::{self, HIT_FORMAT};
 
 #[derive(Clone)]
 pub(super) struct Gpu {
@@ -21,7 +23,7 @@ pub(super) struct Gpu {
     pub queue: wgpu::Queue,
     pub build_layout: BindGroupLayout,
     pub march_layout: BindGroupLayout,
-    pub edges_layout: BindGroupLayout,
+    pub list_layout: BindGroupLayout,
     pub repeating: wgpu::Sampler,
     /// Stands in for a material's image until that has loaded.
     pub white: TextureView,
@@ -46,18 +48,19 @@ impl Gpu {
         let white = wgpu::TextureDescriptor {
             format: wgpu::TextureFormat::Rgba8Unorm,
             usage: wgpu::TextureUsages::TEXTURE_BINDING,
-            ..image_descriptor([1, 1, 1])
+            ..image::descriptor(UVec2::ONE, 1)
         };
         let white = device.create_texture_with_data(&queue, &white, Default::default(), &[255; 4]);
         Self {
             build_layout: layout(&device, &[read, read, write, write]),
             march_layout: layout(&device, &[uniform, offset, read, read, read, hits]),
-            edges_layout: layout(&device, &[uniform, write, hits]),
+            list_layout: layout(&device, &[uniform, write, hits]),
             repeating: device.create_sampler(&wgpu::SamplerDescriptor {
                 address_mode_u: wgpu::AddressMode::Repeat,
                 address_mode_v: wgpu::AddressMode::Repeat,
                 mag_filter: wgpu::FilterMode::Linear,
                 min_filter: wgpu::FilterMode::Linear,
+                mipmap_filter: wgpu::MipmapFilterMode::Linear,
                 ..Default::default()
             }),
             white: white.create_view(&Default::default()),
@@ -123,23 +126,4 @@ fn layout(device: &wgpu::Device, entries: &[BindGroupLayoutEntryBuilder]) -> Bin
         label: Some("sdf"),
         entries: &Vec::from_iter(entries),
     })
-}
-
-/// An image of hits with this width, height and number of layers.
-pub(super) fn image_descriptor(size: [u32; 3]) -> wgpu::TextureDescriptor<'static> {
-    use wgpu::TextureUsages as Usages;
-    wgpu::TextureDescriptor {
-        label: Some("sdf hits"),
-        size: wgpu::Extent3d {
-            width: size[0],
-            height: size[1],
-            depth_or_array_layers: size[2],
-        },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: HIT_FORMAT,
-        usage: Usages::STORAGE_BINDING | Usages::TEXTURE_BINDING | Usages::COPY_SRC,
-        view_formats: &[],
-    }
 }

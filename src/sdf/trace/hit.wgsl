@@ -43,12 +43,12 @@ const HAS_EDGE = 0x80000000u;
 // The width of the image of edge samples.
 const EDGE_ROW = 2048u;
 
-// In view space, from the near plane, with a unit direction.
 struct Ray {
     origin: vec3f,
     direction: vec3f,
 }
 
+// In view space, from the near plane, with a unit direction.
 fn pixel_ray(pixel: vec2f) -> Ray {
     let ndc = (pixel / sight.size - 0.5f) * vec2f(2f, -2f);
     let near = sight.view_from_clip * vec4f(ndc, 1f, 1f);
@@ -78,14 +78,17 @@ fn from_eye(in_view: vec3f) -> vec3f {
     return (sight.world_from_view * vec4f(in_view, 0f)).xyz;
 }
 
-// An entry in the list of edge samples is the pixel's place among those traced, and the sample.
-fn edge_entry(texel: vec2u, sample: u32) -> u32 {
-    return (texel.x + texel.y * (sight.end.x - sight.first.x)) * 8u + sample;
+fn pack_pixel(pixel: vec2u) -> u32 {
+    return pixel.x | pixel.y << 16u;
 }
 
-fn edge_pixel(entry: u32) -> vec2u {
-    let width = sight.end.x - sight.first.x;
-    return sight.first + vec2u(entry / 8u % width, entry / 8u / width);
+fn unpack_pixel(word: u32) -> vec2u {
+    return vec2u(word & 0xffffu, word >> 16u);
+}
+
+// Where in the words of a view's list a pixel with an edge is.
+fn edge_word(edge: u32) -> u32 {
+    return 2u * sight.capacity + edge;
 }
 
 fn edge_texel(index: u32) -> vec2u {

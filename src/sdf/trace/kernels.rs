@@ -10,15 +10,13 @@ use std::{
 
 use bevy::{
     log::error,
+    math::UVec2,
     tasks::{AsyncComputeTaskPool, TaskPool},
 };
-use wgpu::{BindGroupLayout, ComputePipeline};
+use wgpu::{BindGroup, BindGroupLayout, ComputePass, ComputePipeline};
 
 use super::gpu::Gpu;
-use crate::sdf::{prune::Tape, wgsl};
-
-/// The most images that one shape's materials can read: WebGPU's limit for a shader.
-pub(super) const MAX_IMAGES: usize = 16;
+use crate::sdf::{limits, prune::Tape, wgsl};
 
 /// A pipeline that may still be compiling, or may have failed to.
 #[derive(Clone, Default)]
@@ -46,18 +44,17 @@ impl Kernel {
         kernel
     }
 
-    pub fn edges(gpu: &Gpu) -> Self {
-        let source = concat!(include_str!("edges.wgsl"), include_str!("hit.wgsl"));
-        Self::compile(
-            gpu,
-            source.into(),
-            "find_edges",
-            vec![gpu.edges_layout.clone()],
-        )
-    }
-
     pub fn get(&self) -> Option<&ComputePipeline> {
         self.0.get()?.as_ref()
+    }
+
+    /// Runs a kernel that has one group of bindings, if it has compiled.
+    pub fn dispatch(&self, pass: &mut ComputePass, bindings: &BindGroup, groups: UVec2) {
+        if let Some(pipeline) = self.get() {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, bindings, &[]);
+            pass.dispatch_workgroups(groups.x, groups.y, 1);
+        }
     }
 
     /// Whether compiling is over, one way or the other. With `wait`, it soon is.
@@ -123,6 +120,24 @@ fn validate(source: &str) -> Result<(), String> {
         .map_err(|error| error.emit_to_string(source))
 }
 
+/// The kernels of `primitives.wgsl`, which serve every shape.
+#[derive(Clone)]
+pub(super) struct ListKernels([Kernel; 3]);
+
+impl ListKernels {
+    pub fn new(gpu: &Gpu) -> Self {
+        let source = concat!(include_str!("primitives.wgsl"), include_str!("hit.wgsl"));
+        let compile =
+            |name| Kernel::compile(gpu, source.into(), name, vec![gpu.list_layout.clone()]);
+        Self(["find_edges", "find_points", "find_patches"].map(compile))
+    }
+
+    /// Those that find edges, points and patches.
+    pub fn all(&self) -> [&Kernel; 3] {
+        self.0.each_ref()
+    }
+}
+
 /// The kernels for every tape with one text.
 pub(super) struct Kernels {
     pub sift: Kernel,
@@ -168,9 +183,10 @@ impl Kernels {
 
 /// How many of a tape's images are bound.
 pub(super) fn image_count(tape: &Tape) -> usize {
-    tape.compiled.textures.len().min(MAX_IMAGES)
+    tape.compiled.textures.len().min(limits::TEXTURES)
 }
 
+/// The images, and `image_at`, which takes coordinates at a spot and at those beside it.
 fn image_bindings(count: usize) -> String {
     let (mut bindings, mut cases) = (String::new(), String::new());
     for index in 0..count {
@@ -179,11 +195,12 @@ fn image_bindings(count: usize) -> String {
             bindings,
             "@group(1) @binding({binding}) var image{index}: texture_2d<f32>;"
         );
-        let sample = format!("textureSampleLevel(image{index}, repeating, uv, 0f)");
+        let sample = format!("textureSampleGrad(image{index}, repeating, uv, dx, dy)");
         _ = writeln!(cases, "case {index}u: {{ return {sample}; }}");
     }
     format!(
-        "{bindings}fn sdf_texture(index: u32, uv: vec2f) -> vec4f {{\n\
+        "{bindings}fn image_at(index: u32, uv: vec2f, across: vec2f, down: vec2f) -> vec4f {{\n\
+         let dx = image_slope(uv, across);\nlet dy = image_slope(uv, down);\n\
          switch index {{\n{cases}default: {{ return vec4f(1f); }}\n}}\n}}\n"
     )
 }

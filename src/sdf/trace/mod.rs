@@ -5,18 +5,22 @@
 //! then draws.
 
 mod draw;
+mod drawables;
 mod extract;
 mod eye;
 mod gpu;
 mod hits;
+mod image;
 mod kernels;
 mod modules;
 mod pipelines;
+mod primitives;
 mod probe;
 mod scene;
 mod stats;
 mod store;
 mod tracer;
+mod unclaimed;
 mod views;
 
 use bevy::{
@@ -24,7 +28,7 @@ use bevy::{
     render::{Render, RenderApp, RenderPlugin, RenderStartup, RenderSystems},
 };
 
-use crate::StrataApp;
+use crate::{StrataApp, runtime::GraphStatus, stock::ViewLists};
 
 pub(super) use eye::{HORIZON, is_invertible};
 pub use modules::SdfLayer;
@@ -44,6 +48,7 @@ pub(super) fn build(app: &mut App) {
         .add_module::<modules::SdfLayerModule>();
     let stats = SdfStats::default();
     app.insert_resource(stats.clone());
+    let status = app.world().get_resource::<GraphStatus>().cloned();
     let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
         return;
     };
@@ -56,7 +61,11 @@ pub(super) fn build(app: &mut App) {
     };
     render_app
         .insert_resource(stats)
-        .insert_resource(scene::Synchronous(synchronous))
+        .insert_resource(drawables::Setup {
+            synchronous,
+            status: status.unwrap_or_default(),
+        })
+        .init_resource::<ViewLists>()
         .init_resource::<extract::ExtractedShapes>()
         .init_resource::<scene::Scene>()
         .add_systems(RenderStartup, |mut scene: ResMut<scene::Scene>| {
@@ -67,7 +76,7 @@ pub(super) fn build(app: &mut App) {
             refuse
                 .in_set(RenderSystems::PrepareResources)
                 .run_if(not(can_draw))
-                .ambiguous_with(scene::prepare),
+                .ambiguous_with_all(),
         )
         .add_systems(ExtractSchedule, extract::extract)
         .add_systems(
@@ -76,4 +85,5 @@ pub(super) fn build(app: &mut App) {
                 .in_set(RenderSystems::PrepareResources)
                 .run_if(can_draw),
         );
+    unclaimed::build(render_app);
 }

@@ -1,23 +1,17 @@
 //! Plugs the tracer into the graph: in each 3D scene, and as a layer of its own.
 
-use bevy::{camera::visibility::RenderLayers, prelude::*, render::render_resource::DownlevelFlags};
+use bevy::{camera::visibility::RenderLayers, prelude::*};
 
 use super::{
-    draw,
-    pipelines::Pass,
+    draw::{self, Drawing},
     scene::Scene,
     views::{Request, ViewId},
 };
 use crate::{
     gpu::{NodeError, NodeResult},
     layer::Layer,
-    module::{Module, ModuleContext, ModulePass, Requirements},
+    module::{Module, ModuleContext, ModulePass},
     runtime::CameraInfo,
-};
-
-const COMPUTE: Requirements = Requirements {
-    downlevel: DownlevelFlags::COMPUTE_SHADERS.union(DownlevelFlags::INDIRECT_EXECUTION),
-    ..Requirements::NONE
 };
 
 /// Gives a camera, 2D or 3D, a layer of [`SdfShape`](crate::sdf::SdfShape)s above its scene and
@@ -53,15 +47,18 @@ impl Progress {
     fn has_pending_work(&mut self, world: &World, views: impl Fn(ViewId) -> bool) -> bool {
         let scene = world.resource::<Scene>();
         let mut drawn = scene.views.keys().filter(|&&view| views(view));
-        let waiting = scene.waiting || drawn.any(|&view| draw::is_compiling(world, view));
+        let waiting = scene.drawables.waiting || drawn.any(|&view| draw::is_compiling(world, view));
         self.has_waited = std::mem::replace(&mut self.was_waiting, waiting) || waiting;
         self.has_waited || scene.changed.iter().any(|&view| views(view))
     }
 }
 
 fn trace(view: ViewId, cx: &mut ModuleContext) -> NodeResult {
-    draw::trace(view, cx);
-    if cx.world().resource::<Scene>().waiting {
+    let scene = cx.world().resource::<Scene>();
+    if scene.views.contains_key(&view) {
+        draw::trace(cx.world(), view, cx.encoder());
+    }
+    if scene.drawables.waiting {
         Err(NodeError::NotReady)
     } else {
         Ok(())
@@ -81,7 +78,6 @@ impl Module for SdfModule {
         ModulePass::Prepass,
         ModulePass::Opaque,
     ];
-    const REQUIREMENTS: Requirements = COMPUTE;
 
     fn configure(&mut self, camera: &CameraInfo, world: &mut World) {
         if camera.has_scene {
@@ -92,7 +88,7 @@ impl Module for SdfModule {
     fn has_pending_work(&mut self, cx: &ModuleContext) -> bool {
         let camera = cx.camera();
         self.0.has_pending_work(cx.world(), |view| match view {
-            ViewId::Scene(view) => view == camera.view,
+            ViewId::Scene(view) | ViewId::Prepass(view) => view == camera.view,
             ViewId::Shadow(_, owner) => owner.is_none_or(|owner| owner == camera.entity),
             ViewId::Layer(_) => false,
         })
@@ -107,20 +103,14 @@ impl Module for SdfModule {
     }
 
     fn update(&mut self, pass: ModulePass, cx: &mut ModuleContext) -> NodeResult {
-        let (view, wanted): (_, fn(Pass) -> bool) = match pass {
-            ModulePass::Compute => return trace(ViewId::Scene(cx.view()), cx),
-            ModulePass::Shadow => {
-                let extracted = cx.world().get(cx.view()).ok_or(NodeError::NotReady)?;
-                (ViewId::of_shadow(cx.view(), extracted), |_| true)
-            }
-            ModulePass::Prepass => (ViewId::Scene(cx.view()), |pass| {
-                matches!(pass, Pass::Prepass { .. })
-            }),
-            _ => (ViewId::Scene(cx.view()), |pass| {
-                matches!(pass, Pass::Lit(_))
-            }),
+        let (world, view) = (cx.world(), cx.view());
+        let drawing = match pass {
+            ModulePass::Compute => return trace(ViewId::Scene(view), cx),
+            ModulePass::Shadow => Drawing::of_shadow(world, view),
+            ModulePass::Prepass => Drawing::of_prepass(world, view),
+            _ => Drawing::of_scene(world, view),
         };
-        draw::draw(view, wanted, cx)
+        drawing?.map_or(Ok(()), |drawing| drawing.draw_in_scene(cx.encoder()))
     }
 }
 
@@ -135,7 +125,6 @@ impl Module for SdfLayerModule {
     type Settings = SdfLayer;
 
     const PASSES: &'static [ModulePass] = &[ModulePass::Compute, ModulePass::Layer];
-    const REQUIREMENTS: Requirements = COMPUTE;
 
     fn layer(camera: EntityRef) -> Layer {
         camera
@@ -160,10 +149,13 @@ impl Module for SdfLayerModule {
     }
 
     fn update(&mut self, pass: ModulePass, cx: &mut ModuleContext) -> NodeResult {
-        let view = ViewId::Layer(cx.view());
-        match pass {
-            ModulePass::Compute => trace(view, cx),
-            _ => draw::draw(view, |_| true, cx),
+        if pass == ModulePass::Compute {
+            return trace(ViewId::Layer(cx.view()), cx);
         }
+        if let Some(drawing) = Drawing::of_layer(cx.world(), cx.view())? {
+            drawing.trace(cx.encoder());
+            drawing.draw(cx.layer_pass()?.wgpu_pass(), None);
+        }
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@ use bevy::{
     core_pipeline::{core_3d::CORE_3D_DEPTH_FORMAT, prepass::prepass_target_descriptors},
     mesh::{MeshVertexBufferLayout, MeshVertexBufferLayouts, VertexBufferLayout},
     pbr::{MeshPipeline, MeshPipelineKey},
+    platform::collections::HashMap,
     prelude::*,
     render::{
         render_resource::{binding_types::*, *},
@@ -46,6 +47,14 @@ impl Pass {
         }
     }
 
+    pub fn is_prepass(self) -> bool {
+        matches!(self, Self::Prepass { .. })
+    }
+
+    pub fn is_lit(self) -> bool {
+        matches!(self, Self::Lit(_))
+    }
+
     pub fn writes_motion(self) -> bool {
         matches!(self, Self::Prepass { motion: true, .. })
     }
@@ -53,7 +62,7 @@ impl Pass {
     pub fn hits_layout(self) -> BindGroupLayoutDescriptor {
         let mut entries = vec![
             uniform_buffer_sized(false, None).build(0, ShaderStages::VERTEX_FRAGMENT),
-            texture_2d_array(TextureSampleType::Uint).build(1, ShaderStages::VERTEX_FRAGMENT),
+            texture_2d_array(TextureSampleType::Uint).build(1, ShaderStages::FRAGMENT),
         ];
         if self.writes_motion() {
             entries
@@ -70,14 +79,49 @@ pub(super) fn view_layout() -> BindGroupLayoutDescriptor {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct DrawKey {
-    pub pass: Pass,
-    pub samples: u32,
+struct DrawKey {
+    pass: Pass,
+    samples: u32,
     /// Draws the edge samples, not whole pixels.
-    pub edges: bool,
+    edges: bool,
 }
 
-pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDescriptor {
+/// The pipelines for one pass: for whole pixels and, under MSAA, for edge samples.
+pub(super) struct Draw {
+    pub pass: Pass,
+    pub pipelines: Vec<CachedRenderPipelineId>,
+}
+
+/// The pipelines that have been queued.
+#[derive(Default)]
+pub(super) struct Pipelines(HashMap<DrawKey, CachedRenderPipelineId>);
+
+impl Pipelines {
+    pub fn draw(
+        &mut self,
+        pass: Pass,
+        samples: u32,
+        cache: &PipelineCache,
+        meshes: &MeshPipeline,
+    ) -> Draw {
+        let pipeline = |edges| {
+            let key = DrawKey {
+                pass,
+                samples,
+                edges,
+            };
+            let queue = || cache.queue_render_pipeline(describe(key, meshes));
+            *self.0.entry(key).or_insert_with(queue)
+        };
+        let kinds = [false].into_iter().chain((samples > 1).then_some(true));
+        Draw {
+            pass,
+            pipelines: kinds.map(pipeline).collect(),
+        }
+    }
+}
+
+fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDescriptor {
     let mut defs = vec![ShaderDefVal::UInt(
         "HITS_GROUP".into(),
         key.pass.hits_group(),
@@ -88,7 +132,7 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
     ];
     let (mut layout, mut targets) = (Vec::new(), Vec::new());
     match key.pass {
-        Pass::Shadow => {}
+        Pass::Shadow => flags.push(("PATCHES", true)),
         Pass::Layer => {
             flags.push(("UNLIT", true));
             let add = BlendComponent {
@@ -144,15 +188,22 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
             .filter(|(_, set)| *set)
             .map(|(name, _)| name.into()),
     );
-    let entries =
-        || VertexBufferLayout::from_vertex_formats(VertexStepMode::Vertex, [VertexFormat::Uint32]);
+    let (topology, list) = match key.pass {
+        _ if key.edges => (PrimitiveTopology::PointList, Some(VertexStepMode::Vertex)),
+        Pass::Shadow => (
+            PrimitiveTopology::TriangleStrip,
+            Some(VertexStepMode::Instance),
+        ),
+        _ => (PrimitiveTopology::TriangleList, None),
+    };
+    let vertices = |step| VertexBufferLayout::from_vertex_formats(step, [VertexFormat::Uint32x2]);
     RenderPipelineDescriptor {
         label: Some("sdf draw".into()),
         layout,
         vertex: VertexState {
             shader: SHADER,
             shader_defs: defs.clone(),
-            buffers: Vec::from_iter(key.edges.then(entries)),
+            buffers: Vec::from_iter(list.map(vertices)),
             ..default()
         },
         fragment: Some(FragmentState {
@@ -162,11 +213,7 @@ pub(super) fn describe(key: DrawKey, meshes: &MeshPipeline) -> RenderPipelineDes
             ..default()
         }),
         primitive: PrimitiveState {
-            topology: if key.edges {
-                PrimitiveTopology::PointList
-            } else {
-                PrimitiveTopology::TriangleList
-            },
+            topology,
             ..default()
         },
         depth_stencil: in_scene.then(|| DepthStencilState {

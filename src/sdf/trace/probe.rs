@@ -11,6 +11,7 @@ use super::{
     eye::{Eye, Purpose},
     gpu::Gpu,
     hits::{Hits, Shown},
+    image,
     tracer::{Readiness, Tracer},
 };
 use crate::sdf::{
@@ -131,16 +132,11 @@ impl SdfProbe {
             return Ok(Vec::new());
         };
         let mut distances = vec![f32::INFINITY; eye.size.element_product() as usize];
-        let Some((hits, image)) = hits
-            .as_ref()
-            .and_then(|hits| Some((hits, hits.image.view()?)))
-        else {
+        let Some(hits) = hits else {
             return Ok(distances);
         };
         let view_from_clip = eye.clip_from_view.inverse();
-        for (y, row) in
-            (hits.pixels.min.y..).zip(self.read_depth(image.texture(), hits.pixels.size())?)
-        {
+        for (y, row) in (hits.pixels.min.y..).zip(self.read_depth(hits)?) {
             for (x, depth) in (hits.pixels.min.x..)
                 .zip(row)
                 .filter(|(_, depth)| *depth > 0.0)
@@ -168,11 +164,8 @@ impl SdfProbe {
         probe.tracer.gpu.counts_work = true;
         probe.trace(view, uniforms)?;
         let mut work = vec![Work::default(); view.size.element_product() as usize];
-        if let Some((_, Some(hits))) = &probe.last
-            && let Some(image) = hits.image.view()
-        {
-            let rows = probe.read_depth(image.texture(), hits.pixels.size())?;
-            for (y, row) in (hits.pixels.min.y..).zip(rows) {
+        if let Some((_, Some(hits))) = &probe.last {
+            for (y, row) in (hits.pixels.min.y..).zip(probe.read_depth(hits)?) {
                 let first = (hits.pixels.min.x + y * view.size.x) as usize;
                 for (work, packed) in work[first..].iter_mut().zip(row) {
                     (work.steps, work.terms) = (packed.to_bits() & 0x3ff, packed.to_bits() >> 10);
@@ -188,12 +181,12 @@ impl SdfProbe {
         self.tracer.bytes() + hits.map_or(0, Hits::bytes)
     }
 
-    fn read_depth(
-        &self,
-        texture: &wgpu::Texture,
-        size: UVec2,
-    ) -> Result<Vec<Vec<f32>>, ProbeError> {
-        let gpu = &self.tracer.gpu;
+    /// The first layer of the pixels that were traced, by row.
+    fn read_depth(&self, hits: &Hits) -> Result<Vec<Vec<f32>>, ProbeError> {
+        let Some(texture) = hits.image.view().map(wgpu::TextureView::texture) else {
+            return Ok(Vec::new());
+        };
+        let (gpu, size) = (&self.tracer.gpu, hits.pixels.size());
         let row_bytes = (size.x * 4).next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
         let bytes = u64::from(row_bytes) * u64::from(size.y);
         if bytes > gpu.device.limits().max_buffer_size {
@@ -211,7 +204,7 @@ impl SdfProbe {
                 buffer: &buffer,
                 layout,
             },
-            super::gpu::image_descriptor([size.x, size.y, 1]).size,
+            image::descriptor(size, 1).size,
         );
         gpu.queue.submit([encoder.finish()]);
         buffer.map_async(wgpu::MapMode::Read, .., |_| {});

@@ -51,6 +51,10 @@ fn tape_seam(tape: u32, count: u32, records: u32, p: vec3f, direction: vec3f, re
     return gap * reach;
 }
 
+fn flat_cell(grid: Grid, p: vec3f) -> u32 {
+    return pool[cell_address(grid, cell_index(grid, vec3f(p.xy, 0f)))];
+}
+
 // A 2D shape lies in the plane z = 0.
 fn cross_flat(grid: Grid, course: Course) -> Contact {
     let t = -course.origin.z / course.direction.z;
@@ -58,7 +62,7 @@ fn cross_flat(grid: Grid, course: Course) -> Contact {
     if !(t >= course.start && t <= course.end) || any(p.xy < grid.low.xy) || any(p.xy > grid.high.xy) {
         return Contact();
     }
-    let cell = pool[cell_address(grid, cell_index(grid, vec3f(p.xy, 0f)))];
+    let cell = flat_cell(grid, p);
     if cell < SOLID || tape_distance(cell, tape_length(pool[cell]), grid.records, p) > 0f {
         return Contact();
     }

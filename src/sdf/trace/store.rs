@@ -2,6 +2,7 @@
 
 use bevy::{
     log::error_once,
+    math::UVec2,
     platform::collections::{HashMap, HashSet},
 };
 use wgpu::{BindGroup, BindingResource, Buffer, BufferUsages, TextureView};
@@ -238,16 +239,13 @@ impl Store {
         let mask_groups = (most(Grid::region_count) * steps.div_ceil(32)).div_ceil(64);
 
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_bind_group(0, &bindings, &[]);
-        for (kernel, groups) in [
-            (&kernels.sift, mask_groups),
-            (&kernels.prune, most(Grid::block_count)),
-        ] {
-            if let Some(pipeline) = kernel.get() {
-                pass.set_pipeline(pipeline);
-                pass.dispatch_workgroups(groups, grids.len() as u32, 1);
-            }
-        }
+        let rows = grids.len() as u32;
+        (kernels.sift).dispatch(&mut pass, &bindings, UVec2::new(mask_groups, rows));
+        (kernels.prune).dispatch(
+            &mut pass,
+            &bindings,
+            UVec2::new(most(Grid::block_count), rows),
+        );
     }
 
     /// What the march reads of this shape.

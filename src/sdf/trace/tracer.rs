@@ -7,7 +7,7 @@ use wgpu::{BindGroup, ComputePipeline, TextureView};
 
 use super::{
     gpu::Gpu,
-    kernels::{Kernel, Kernels, image_count},
+    kernels::{Kernels, ListKernels, image_count},
     store::{Residence, Store},
 };
 use crate::sdf::prune::{Field, Tape};
@@ -36,7 +36,7 @@ pub(super) enum Readiness {
 
 pub(super) struct Tracer {
     pub gpu: Gpu,
-    pub find_edges: Kernel,
+    pub list_kernels: ListKernels,
     pub grids_built: u64,
     /// Whether to wait for shaders instead of going on without them.
     synchronous: bool,
@@ -52,7 +52,7 @@ pub(super) struct Tracer {
 impl Tracer {
     pub fn new(gpu: Gpu, synchronous: bool) -> Self {
         Self {
-            find_edges: Kernel::edges(&gpu),
+            list_kernels: ListKernels::new(&gpu),
             gpu,
             grids_built: 0,
             synchronous,
@@ -91,7 +91,11 @@ impl Tracer {
                 image_version: 0,
             }
         });
-        let mut kernels = shape.kernels.all().into_iter().chain([&self.find_edges]);
+        let mut kernels = shape
+            .kernels
+            .all()
+            .into_iter()
+            .chain(self.list_kernels.all());
         if !kernels
             .clone()
             .all(|kernel| kernel.is_settled(self.synchronous))

@@ -3,7 +3,7 @@
 use bevy::{
     camera::{MainPassResolutionOverride, visibility::RenderLayers},
     core_pipeline::prepass::PreviousViewData,
-    ecs::query::QueryData,
+    ecs::{query::QueryData, system::SystemParam},
     pbr::{MeshPipelineKey, ShadowView, ViewKeyCache},
     prelude::*,
     render::{
@@ -14,11 +14,14 @@ use bevy::{
 };
 
 use super::{
-    extract::ExtractedShape,
+    extract::{ExtractedShape, ExtractedShapes},
     eye::{Eye, Purpose},
     pipelines::Pass,
 };
-use crate::sdf::SdfShape;
+use crate::{
+    sdf::SdfShape,
+    stock::{MeshList, ViewLists},
+};
 
 /// The samples at an edge in an [`SdfLayer`](super::SdfLayer).
 const LAYER_SAMPLES: u32 = 4;
@@ -27,12 +30,20 @@ const LAYER_SAMPLES: u32 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum ViewId {
     Scene(Entity),
+    /// A prepass that leaves out some of its scene's shapes, and so shows what is behind them.
+    Prepass(Entity),
     Layer(Entity),
     /// With the main-world camera, if the map is one of its cascades.
     Shadow(Entity, Option<Entity>),
 }
 
 impl ViewId {
+    pub fn entity(self) -> Entity {
+        let (Self::Scene(view) | Self::Prepass(view) | Self::Layer(view) | Self::Shadow(view, _)) =
+            self;
+        view
+    }
+
     pub fn of_shadow(view: Entity, extracted: &ExtractedView) -> Self {
         let camera = extracted.retained_view_entity.auxiliary_entity.id();
         Self::Shadow(
@@ -42,7 +53,7 @@ impl ViewId {
     }
 }
 
-/// What a module wants traced in this frame.
+/// What is to be traced in this frame.
 pub(super) enum Request {
     Scene(Entity),
     /// With the layer's size, and the render layers that it shows.
@@ -67,59 +78,92 @@ pub(super) struct View<'a> {
     pub passes: Vec<Pass>,
     stock: StockItem<'a, 'a>,
     layers: &'a RenderLayers,
+    list: MeshList,
 }
 
-/// The requested views, and the shadow maps that their scenes read.
-pub(super) fn views<'a>(
-    requests: &'a [Request],
-    stock: &'a Query<Stock>,
-    keys: &ViewKeyCache,
-) -> Vec<View<'a>> {
-    let mut cameras = Vec::new();
-    let mut views = Vec::from_iter(requests.iter().filter_map(|request| match *request {
-        Request::Scene(entity) => {
-            let stock = stock.get(entity).ok()?;
-            let key = *keys.get(&stock.extracted.retained_view_entity)?;
-            cameras.push(stock.extracted.retained_view_entity.main_entity.id());
-            let purpose = Purpose::Picture {
-                samples: key.msaa_samples(),
-            };
-            Some(View::new(
-                ViewId::Scene(entity),
-                stock,
-                purpose,
-                scene_passes(key),
-            ))
+#[derive(SystemParam)]
+pub(super) struct Views<'w, 's> {
+    stock: Query<'w, 's, Stock>,
+    keys: Res<'w, ViewKeyCache>,
+    lists: Res<'w, ViewLists>,
+    shapes: Res<'w, ExtractedShapes>,
+}
+
+impl Views<'_, '_> {
+    /// The requested views, and the shadow maps that their scenes read.
+    pub fn all<'a>(&'a self, requests: &'a [Request]) -> Vec<View<'a>> {
+        let mut views = Vec::new();
+        for request in requests {
+            match *request {
+                Request::Scene(view) => views.extend(self.scene(view).into_iter().flatten()),
+                Request::Layer(view, size, ref layers) => {
+                    views.extend(self.layer(view, size, layers))
+                }
+            }
         }
-        Request::Layer(entity, size, ref layers) => {
-            let purpose = Purpose::Picture {
-                samples: LAYER_SAMPLES,
-            };
-            let mut view = View::new(
-                ViewId::Layer(entity),
-                stock.get(entity).ok()?,
-                purpose,
-                vec![Pass::Layer],
-            );
-            // A layer has no render scale and nothing to resolve jitter.
-            (view.eye.origin, view.eye.size) = (UVec2::ZERO, size);
-            (view.eye.clip_from_view, view.layers) = (view.stock.extracted.clip_from_view, layers);
-            Some(view)
+        let scenes = views
+            .iter()
+            .filter(|view| matches!(view.id, ViewId::Scene(_)));
+        let cameras = Vec::from_iter(
+            scenes.map(|view| view.stock.extracted.retained_view_entity.main_entity.id()),
+        );
+        for stock in self
+            .stock
+            .iter()
+            .filter(|stock| stock.light && !cameras.is_empty())
+        {
+            let id = ViewId::of_shadow(stock.entity, stock.extracted);
+            if !matches!(id, ViewId::Shadow(_, Some(camera)) if !cameras.contains(&camera)) {
+                views.push(View::new(id, stock, Purpose::Shadow, vec![Pass::Shadow]));
+            }
         }
-    }));
-    for stock in stock
-        .iter()
-        .filter(|stock| stock.light && !cameras.is_empty())
-    {
-        let id = ViewId::of_shadow(stock.entity, stock.extracted);
-        if !matches!(id, ViewId::Shadow(_, Some(camera)) if !cameras.contains(&camera)) {
-            views.push(View::new(id, stock, Purpose::Shadow, vec![Pass::Shadow]));
-        }
+        views.retain(|view| view.eye.is_usable());
+        views
     }
-    views.retain(|view| view.eye.is_usable());
-    views
+
+    /// A camera's scene, and its prepass if that has other shapes.
+    fn scene(&self, entity: Entity) -> Option<Vec<View<'_>>> {
+        let stock = self.stock.get(entity).ok()?;
+        let key = *self.keys.get(&stock.extracted.retained_view_entity)?;
+        let purpose = Purpose::Picture {
+            samples: key.msaa_samples(),
+        };
+        let mut scene = View::new(ViewId::Scene(entity), stock, purpose, scene_passes(key));
+        let Some(lists) = self.lists.of(entity) else {
+            return Some(vec![scene]);
+        };
+        scene.list = lists.forward.clone();
+        let mut shapes = self.shapes.shapes.keys();
+        // A deferred camera has one pass, which draws all that the camera shows.
+        if scene.passes.len() == 1 || shapes.all(|shape| lists.prepass.allows(shape.id())) {
+            return Some(vec![scene]);
+        }
+        let (stock, passes) = (self.stock.get(entity).ok()?, vec![scene.passes.remove(0)]);
+        let mut prepass = View::new(ViewId::Prepass(entity), stock, purpose, passes);
+        prepass.list = lists.forward.clone();
+        prepass.list.narrow(&lists.prepass);
+        Some(vec![scene, prepass])
+    }
+
+    fn layer<'a>(
+        &'a self,
+        entity: Entity,
+        size: UVec2,
+        layers: &'a RenderLayers,
+    ) -> Option<View<'a>> {
+        let purpose = Purpose::Picture {
+            samples: LAYER_SAMPLES,
+        };
+        let stock = self.stock.get(entity).ok()?;
+        let mut view = View::new(ViewId::Layer(entity), stock, purpose, vec![Pass::Layer]);
+        // A layer has no render scale and nothing to resolve jitter.
+        (view.eye.origin, view.eye.size) = (UVec2::ZERO, size);
+        (view.eye.clip_from_view, view.layers) = (view.stock.extracted.clip_from_view, layers);
+        Some(view)
+    }
 }
 
+/// The prepass, if there is one, and then the lit pass, unless lighting is deferred.
 fn scene_passes(key: MeshPipelineKey) -> Vec<Pass> {
     let normal = key.contains(MeshPipelineKey::NORMAL_PREPASS);
     let motion = key.contains(MeshPipelineKey::MOTION_VECTOR_PREPASS);
@@ -158,6 +202,7 @@ impl<'a> View<'a> {
             eye,
             passes,
             layers: stock.layers.unwrap_or_default(),
+            list: default(),
             stock,
         }
     }
@@ -165,7 +210,8 @@ impl<'a> View<'a> {
     pub fn includes(&self, entity: MainEntity, shape: &ExtractedShape) -> bool {
         let (rejecting, all_reject) = &shape.no_shadow_for;
         let allowed = match self.id {
-            ViewId::Scene(_) if !shape.unlisted => {
+            _ if !self.list.allows(entity.id()) => false,
+            ViewId::Scene(_) | ViewId::Prepass(_) if !shape.unlisted => {
                 let class = self
                     .stock
                     .listed

@@ -10,7 +10,7 @@ use bevy::math::{
 };
 
 use self::search::search;
-use super::{Axis, Bits, Evaluator, Id, Inst, Op, Program, Span, Turn, Uniforms};
+use super::{Axis, Bits, Evaluator, Id, Inst, Interval, Op, Program, Span, Turn, Uniforms};
 use crate::sdf::with_stack;
 
 /// How far from the origin the search starts.
@@ -120,10 +120,12 @@ impl<'a> Tree<'a> {
         let mut booleans = vec![0_u32; program.insts.len()];
         let mut dips = vec![0.0_f32; program.insts.len()];
         for (index, inst) in program.insts.iter().enumerate() {
-            let [a, b, _] = inst.gather(&booleans);
+            let [a, b, c] = inst.gather(&booleans);
             booleans[index] = match inst.op {
                 Op::Union => a.saturating_add(b).saturating_add(1),
                 Op::Neg => a,
+                Op::Mix => a.saturating_add(b),
+                Op::Select => b.saturating_add(c),
                 Op::Add | Op::Mul => a.max(b),
                 _ => 0,
             };
@@ -193,6 +195,8 @@ impl<'a> Tree<'a> {
             };
             let may_peel =
                 self.booleans[shape.index()] > 0 || !self.program.turns_of(shape).is_empty();
+            // Taking these apart loosens the bounds, but searching them whole is slow.
+            let is_large = self.booleans[piece.value.index()] > SMALL;
             match inst.op {
                 _ if is_empty(piece.domain) => continue,
                 Op::Union if !piece.negated => {
@@ -223,9 +227,22 @@ impl<'a> Tree<'a> {
                     piece.level -= if piece.negated { -other.hi } else { other.lo };
                     piece.value = shape;
                 }
-                Op::Mul if other.lo == other.hi && other.lo > 0.0 => {
-                    piece.level /= other.lo;
+                Op::Mul
+                    if other.lo > 0.0 && (other.lo == other.hi || is_large && other.hi < 1e3) =>
+                {
+                    piece.level = (piece.level / other.lo).max(piece.level / other.hi);
                     piece.value = shape;
+                }
+                Op::Select if is_large => {
+                    let may_be = [range(a).magnitude() > 0.0, range(a).contains(0.0)];
+                    let shapes = [b, blend].into_iter().zip(may_be).filter(|side| side.1);
+                    pending.extend(shapes.map(|(value, _)| (Piece { value, ..piece }, false)));
+                    continue;
+                }
+                // A weighted mean is below a level only where one of its operands is.
+                Op::Mix if is_large && range(blend).hull(Interval::UNIT) == Interval::UNIT => {
+                    pending.extend([a, b].map(|value| (Piece { value, ..piece }, false)));
+                    continue;
                 }
                 _ => {
                     pieces.push(piece);
