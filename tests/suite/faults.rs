@@ -32,7 +32,7 @@ fn expect_stack(rig: &mut Rig) {
 }
 
 /// With no optional features, and the plugin if `is_ours`.
-fn small_adapter(priority: WgpuSettingsPriority, limits: wgpu::Limits, is_ours: bool) -> Rig {
+pub fn small_adapter(priority: WgpuSettingsPriority, limits: wgpu::Limits, is_ours: bool) -> Rig {
     let settings = WgpuSettings {
         priority,
         limits,
@@ -181,6 +181,12 @@ fn the_picture_returns_on_a_new_device() {
     let mut rig = Rig::new();
     stack(&mut rig);
     expect_stack(&mut rig);
+    lose_device(&mut rig);
+    expect_stack(&mut rig);
+}
+
+/// Destroys the device, and runs until the app has made another.
+pub fn lose_device(rig: &mut Rig) {
     rig.insert_resource(RenderErrorHandler(|error, _, _| match error.ty {
         ErrorType::DeviceLost => RenderErrorPolicy::Recover(default()),
         _ => panic!("GPU error: {}", error.description),
@@ -197,5 +203,4 @@ fn the_picture_returns_on_a_new_device() {
                 .next()
                 .is_none()
     });
-    expect_stack(&mut rig);
 }

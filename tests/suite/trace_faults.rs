@@ -3,38 +3,15 @@
 use bevy::{
     core_pipeline::prepass::{DepthPrepass, MotionVectorPrepass, NormalPrepass},
     prelude::*,
-    render::{
-        RenderPlugin,
-        error_handler::{ErrorType, RenderErrorHandler, RenderErrorPolicy},
-        render_resource::PipelineCache,
-        renderer::RenderDevice,
-        settings::{WgpuSettings, WgpuSettingsPriority},
-    },
+    render::settings::WgpuSettingsPriority,
 };
 use bevy_strata::prelude::*;
 
 use crate::{
+    faults::{lose_device, small_adapter},
     rig::*,
     trace_scene::{RED_BALL, expect_disc},
 };
-
-fn on_adapter(priority: WgpuSettingsPriority, limits: wgpu::Limits) -> Rig {
-    let settings = WgpuSettings {
-        priority,
-        limits,
-        features: wgpu::Features::empty(),
-        ..default()
-    };
-    let small = RenderPlugin {
-        render_creation: settings.into(),
-        synchronous_pipeline_compilation: true,
-        ..default()
-    };
-    Rig::custom(
-        |plugins| plugins.set(small),
-        |app| _ = app.add_plugins(StrataPlugin::default()),
-    )
-}
 
 fn sun(rig: &mut Rig) {
     rig.spawn(DirectionalLight {
@@ -112,7 +89,7 @@ fn impossible_numbers_harm_no_other_shape_and_are_forgotten() {
 
 #[test]
 fn webgpus_default_limits_are_enough() {
-    let mut rig = on_adapter(WgpuSettingsPriority::WebGPU, default());
+    let mut rig = small_adapter(WgpuSettingsPriority::WebGPU, default(), true);
     rig.camera((DepthPrepass, NormalPrepass, MotionVectorPrepass));
     sun(&mut rig);
     rig.shape(RED_BALL, ());
@@ -121,8 +98,11 @@ fn webgpus_default_limits_are_enough() {
 
 #[test]
 fn without_compute_shapes_are_left_out_with_one_message() {
+    if !is_in_a_process_of_its_own() {
+        return;
+    }
     let limits = wgpu::Limits::downlevel_webgl2_defaults();
-    let mut rig = on_adapter(WgpuSettingsPriority::WebGL2, limits);
+    let mut rig = small_adapter(WgpuSettingsPriority::WebGL2, limits, true);
     rig.camera((Msaa::Off, SdfLayer::default()));
     rig.quad(GREEN, 1.0, ());
     // Until there is a shape there is nothing to say.
@@ -145,20 +125,6 @@ fn shapes_return_on_a_new_device() {
     rig.camera(());
     rig.shape(RED_BALL, ());
     expect_disc(&rig.picture(), 64.0, "on the first device");
-    rig.insert_resource(RenderErrorHandler(|error, _, _| match error.ty {
-        ErrorType::DeviceLost => RenderErrorPolicy::Recover(default()),
-        _ => panic!("GPU error: {}", error.description),
-    }));
-    let lost = rig.world().resource::<RenderDevice>().wgpu_device().clone();
-    lost.destroy();
-    _ = lost.poll(wgpu::PollType::wait_indefinitely());
-    let pipelines = |rig: &Rig| {
-        rig.render_world()
-            .resource::<PipelineCache>()
-            .pipelines()
-            .count()
-    };
-    let before = pipelines(&rig);
-    rig.run_until(|rig| pipelines(rig) < before);
+    lose_device(&mut rig);
     expect_disc(&rig.picture(), 64.0, "on the second device");
 }
