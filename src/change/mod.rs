@@ -42,7 +42,7 @@ pub(crate) use scene::{Scenes, begin_deciding};
 pub(crate) use shadows::ShadowCache;
 pub use shadows::ShadowWork;
 #[cfg(feature = "ui")]
-pub(crate) use ui::UiCache;
+pub use ui::UiCache;
 
 /// How much is kept from frame to frame.
 #[derive(Resource, Clone, Debug, PartialEq, Reflect)]

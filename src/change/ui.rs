@@ -11,8 +11,9 @@ use bevy::{
 
 use super::{Changes, Reason, Track, components::ComponentTracker};
 
+/// Tells a module that draws bevy_ui whether its layer is up to date. It is in the render world.
 #[derive(Resource, Default)]
-pub(crate) struct UiCache {
+pub struct UiCache {
     /// The main-world cameras whose UI layer is up to date: after this frame, and after the last.
     kept: Mutex<EntityHashSet>,
     was_kept: EntityHashSet,

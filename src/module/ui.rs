@@ -2,7 +2,12 @@
 
 use bevy::{
     prelude::*,
-    render::renderer::{RenderAdapter, RenderDevice},
+    render::{
+        render_phase::{DrawError, SortedRenderPhase, TrackedRenderPass, ViewSortedRenderPhases},
+        renderer::{RenderAdapter, RenderDevice},
+        view::ExtractedView,
+    },
+    ui_render::{TransparentUi, UiCameraView},
 };
 use wgpu::{Features, TextureFormat, TextureFormatFeatureFlags};
 
@@ -12,7 +17,6 @@ use crate::{
     gpu::{NodeError, NodeResult},
     layer::{Layer, UiLayer},
     runtime::CameraInfo,
-    stock::ui::{QueuedUi, retarget},
 };
 
 #[derive(Default)]
@@ -70,5 +74,40 @@ impl Module for UiModule {
             ui.draw(&mut cx.layer_pass_in(format)?)?;
         }
         Ok(())
+    }
+}
+
+/// Has the UI of `view` queued for an image of `format` that holds only its viewport.
+fn retarget(world: &mut World, view: Entity, format: TextureFormat) {
+    if let Some(&UiCameraView(ui_view)) = world.get(view)
+        && let Some(mut ui_view) = world.get_mut::<ExtractedView>(ui_view)
+    {
+        ui_view.target_format = format;
+        ui_view.viewport = ui_view.viewport.with_x(0).with_y(0);
+    }
+}
+
+/// The UI that a camera has queued in this frame.
+struct QueuedUi<'w> {
+    world: &'w World,
+    ui_view: Entity,
+    phase: &'w SortedRenderPhase<TransparentUi>,
+}
+
+impl<'w> QueuedUi<'w> {
+    /// None if the camera has no UI to draw.
+    fn of(world: &'w World, view: Entity) -> Option<Self> {
+        let &UiCameraView(ui_view) = world.get(view)?;
+        let phases = world.get_resource::<ViewSortedRenderPhases<TransparentUi>>()?;
+        let phase = phases.get(&world.get::<ExtractedView>(ui_view)?.retained_view_entity)?;
+        (!phase.items.is_empty()).then_some(Self {
+            world,
+            ui_view,
+            phase,
+        })
+    }
+
+    fn draw(&self, pass: &mut TrackedRenderPass<'w>) -> Result<(), DrawError> {
+        self.phase.render(pass, self.world, self.ui_view)
     }
 }

@@ -5,8 +5,6 @@ mod idle;
 mod scratch;
 pub(crate) mod shadows;
 mod stage;
-#[cfg(feature = "ui")]
-pub(crate) mod ui;
 pub(crate) mod view;
 mod visibility;
 
