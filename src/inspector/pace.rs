@@ -79,7 +79,9 @@ pub(super) fn run(
     };
     let context = context.get_mut().clone();
     let is_touched = (input.events.iter()).any(|event| is_for_panel(&context, event));
-    let output = if pace.is_due(&input, is_stirred || is_touched) {
+    // egui has no fonts before its first pass, and without them cannot paint even nothing.
+    let is_new = context.cumulative_frame_nr() == 0;
+    let output = if pace.is_due(&input, is_stirred || is_touched || is_new) {
         context.run_ui(input.take(), |ui| panel::window(ui.ctx(), world))
     } else {
         let (nothing, now) = (blank(last), input.time.unwrap_or_default());

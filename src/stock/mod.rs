@@ -2,6 +2,7 @@
 
 mod gate;
 mod idle;
+mod leaks;
 mod scratch;
 pub(crate) mod shadows;
 mod stage;
@@ -32,6 +33,7 @@ pub(crate) fn build(render_app: &mut SubApp) {
     );
     gate::build(render_app);
     idle::build(render_app);
+    leaks::build(render_app);
     scratch::build(render_app);
     shadows::build(render_app);
     view::build(render_app);

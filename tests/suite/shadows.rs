@@ -108,6 +108,8 @@ impl Pair {
 }
 
 const EYE: Vec3 = Vec3::new(0.0, 4.0, 5.0);
+/// A turn that moves every cascade, and after which no slice of the view fills its own.
+const ROOMY_TURN: f32 = 1.25;
 
 #[test]
 fn only_the_casters_that_move_are_drawn() {
@@ -152,7 +154,7 @@ fn cameras_that_share_an_array_copy_their_cascades_into_it() {
         parity::lamps,
     );
     // The first move gives the cascades room.
-    pair.turn_cameras(2.0);
+    pair.turn_cameras(ROOMY_TURN);
     pair.roll_ball(3);
     for budget in [64, 3, 0] {
         pair.rigs[0].insert_resource(CacheSettings {
@@ -183,7 +185,7 @@ fn cameras_that_share_an_array_copy_their_cascades_into_it() {
 #[test]
 fn viewports_near_each_other_share_their_still_casters() {
     let mut pair = Pair::new(&[EYE, EYE + Vec3::X * 0.1], |_| {});
-    pair.turn_cameras(2.0);
+    pair.turn_cameras(ROOMY_TURN);
     pair.step();
     // Spare textures are freed.
     (0..64).for_each(|_| pair.rigs[0].update());
@@ -195,14 +197,14 @@ fn viewports_near_each_other_share_their_still_casters() {
     // Not if one leaves a caster out.
     #[derive(Component)]
     struct Ghost;
-    pair.rigs[0].entity(pair.pillars[0][22]).insert(Ghost);
+    pair.rigs[0].entity(pair.pillars[0][4]).insert(Ghost);
     (0..130).for_each(|_| pair.rigs[0].update());
     let shadow_casters = Filter::default().without::<Ghost>();
     pair.rigs[0].entity(pair.cameras[0][1]).insert(Cull {
         shadow_casters,
         ..default()
     });
-    pair.turn_cameras(2.0);
+    pair.turn_cameras(1.5);
     let [ours, stock] = pair.rigs.each_mut().map(Rig::next_picture);
     let differs = |left: u32| {
         let pixels = (left..left + 80).flat_map(|x| (0..80).map(move |y| (x, y)));
