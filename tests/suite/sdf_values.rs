@@ -439,6 +439,17 @@ fn repeats_and_clones_have_the_variables_that_raytk_names() {
 }
 
 #[test]
+fn a_loop_of_no_iterations_is_at_step_zero() {
+    for shape in [
+        "menger_sponge(1, iterations: 0)",
+        "iterate_transform(box(1), 0)",
+    ] {
+        let source = format!("n = {shape}\nrender n |> material(color: n.step + n.normstep + 0.5)");
+        assert_near(surface(&source, Vec3::X * 0.5).color[0], 0.5);
+    }
+}
+
+#[test]
 fn shading_sees_the_light_the_eye_and_the_rest_of_the_shape() {
     // A red floor that ends at a green wall, at `x = 1`, with a ball over the origin.
     let shaded = |color: &str, position: Vec3, to_eye: Vec3| {

@@ -12,10 +12,7 @@ fn perforated(
     hole: Later<Number>,
     across: fn(V3) -> Num,
 ) -> Num {
-    if iterations == 0 {
-        provide_step(cx, 0, 1);
-    }
-    (0..iterations).fold(whole, |distance, step| {
+    passes(cx, iterations).fold(whole, |distance, step| {
         provide_step(cx, step, iterations);
         let cell = size / 3_f32.powi(step as i32);
         let inside = cx.p.map(|x| from_multiple(x, cell));

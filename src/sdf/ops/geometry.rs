@@ -68,6 +68,14 @@ pub(super) fn normalised(index: impl Into<Num>, count: u32) -> Num {
     index.into() / (count.max(2) - 1) as f32
 }
 
+/// The passes of a loop. If there are none, `step` and `normstep` are 0 for what reads them later.
+pub(super) fn passes(cx: &mut Context, steps: u32) -> std::ops::Range<u32> {
+    if steps == 0 {
+        provide_step(cx, 0, 1);
+    }
+    0..steps
+}
+
 /// Provides `step` and `normstep` for one pass of a loop.
 pub(super) fn provide_step(cx: &mut Context, step: u32, steps: u32) {
     cx.provide("step", step as f32);

@@ -102,7 +102,7 @@ operators! {
         scale: Lazy<Number> = 1 [reads("step normstep"), times("iterations")]
     ) -> Shape {
         let (mut q, mut size, mut moved) = (cx.p, Num::ONE, Num::ZERO);
-        for step in 0..iterations {
+        for step in passes(cx, iterations) {
             provide_step(cx, step, iterations);
             let (by, degrees, scale) = (cx.get(translate), cx.get(rotate), cx.get(scale));
             let scale = scale.abs().clamp(0.05, 20.0);
