@@ -13,9 +13,12 @@ use crate::{
 };
 
 pub const CASES: &[Case] = &[
-    Case::new("compile-1000", |_| compile(1_000, 7)),
-    Case::new("compile-10000", |_| compile(10_000, 1)),
+    Case::new("compile-1000", |_| compile(1_000)),
+    Case::new("compile-10000", |_| compile(10_000)),
 ];
+
+/// Bevy needs over 12 GiB to build one schedule of 10,000 such systems, so it gets several of this size.
+const SCHEDULE_SIZE: usize = 1_000;
 
 /// Reads textures and makes one, of one of four sizes.
 struct Pass(usize);
@@ -67,7 +70,7 @@ pub fn add_passes(graph: &mut NodeGraph, count: usize) -> Result<(), GraphError>
     Ok(())
 }
 
-fn compile(count: usize, baseline_runs: usize) -> Outcome {
+fn compile(count: usize) -> Outcome {
     let mut graph = NodeGraph::default();
     add_passes(&mut graph, count)?;
     let plan = graph.compile(CompileOptions::default())?;
@@ -79,7 +82,7 @@ fn compile(count: usize, baseline_runs: usize) -> Outcome {
 
     let build_schedule = |_| {
         let (mut world, mut schedule) = (World::new(), Schedule::new(Numbered(0)));
-        for node in 0..count {
+        for node in 0..SCHEDULE_SIZE {
             let system = (|| {}).in_set(Numbered(node));
             schedule.add_systems(
                 sources(node).fold(system, |system, source| system.after(Numbered(source))),
@@ -87,8 +90,11 @@ fn compile(count: usize, baseline_runs: usize) -> Outcome {
         }
         time(|| schedule.initialize(&mut world).is_ok())
     };
-    let baseline = median((0..baseline_runs).map(build_schedule).collect());
-    Ok(Measurement::new(ours, "Bevy schedule build", baseline)
-        .with("steps", plan.steps.len())
-        .with("slots", plan.slots.len()))
+    let build_all = |_| (0..count / SCHEDULE_SIZE).map(build_schedule).sum();
+    let baseline = median((0..5).map(build_all).collect());
+    Ok(
+        Measurement::new(ours, "Bevy schedules of 1,000 systems", baseline)
+            .with("steps", plan.steps.len())
+            .with("slots", plan.slots.len()),
+    )
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bevy::{
+    asset::io::embedded::EmbeddedAssetRegistry,
     camera::{RenderTarget, Viewport},
     image::ToExtents,
     prelude::*,
@@ -117,25 +118,27 @@ fn graph_file(options: &Options, effects: usize) -> Outcome {
         writeln!(edges, r#"(from: "{last}", to: "{name}.canvas"),"#)?;
         last = format!("{name}.drawn");
     }
-    let folder = tempfile::tempdir()?;
     let text = format!(r#"(version: 1, nodes: [{nodes}], edges: [{edges}], output: "{last}")"#);
-    let [file, shader] = ["chain.graph.ron", "tint.wgsl"].map(|name| folder.path().join(name));
-    std::fs::write(&file, text)?;
-    std::fs::write(&shader, OUR_TINT)?;
 
     medians("the same from Rust", |_, is_file| {
         let mut timed = Timed::new(options, true, |app| STILL.add_to(app))?;
         let world = timed.app.world_mut();
+        let files = [("chain.graph.ron", text.as_str()), ("tint.wgsl", OUR_TINT)];
+        let [file, shader] = files.map(|(name, text)| {
+            let embedded = world.resource::<EmbeddedAssetRegistry>();
+            embedded.insert_asset(name.into(), name.as_ref(), text.as_bytes().to_vec());
+            format!("embedded://{name}")
+        });
         let assets = world.resource::<AssetServer>().clone();
         let loaded = if is_file {
-            let graph = assets.load(file.clone());
+            let graph = assets.load(file);
             let camera = world
                 .query_filtered::<Entity, With<Camera>>()
                 .single(world)?;
             world.entity_mut(camera).insert(CameraGraph(graph.clone()));
             graph.id().untyped()
         } else {
-            let shader = assets.load(shader.clone());
+            let shader = assets.load(shader);
             let id = shader.id().untyped();
             let effect = EffectNode::new(shader, EffectKind::Fragment, default());
             let chain = chain(effect.with_uniform(&Vec4::from(TINT)), effects);
