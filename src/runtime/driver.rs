@@ -106,7 +106,13 @@ impl Runtime {
                 .as_ref()
                 .is_some_and(|running| running.adopts(camera))
         };
-        StockPasses::begin_frame(world, !self.frame.cameras.iter().all(is_adopted));
+        let has_scene = |camera: &Arc<CameraInfo>| {
+            let view = world.get_entity(camera.view);
+            view.is_ok_and(|view| view.contains::<Camera3d>() || view.contains::<Camera2d>())
+        };
+        let mut cameras = self.frame.cameras.iter();
+        let has_stock_scenes = cameras.any(|camera| !is_adopted(camera) && has_scene(camera));
+        StockPasses::begin_frame(world, has_stock_scenes);
         world.resource_scope(|world, mut main: Mut<MainWorld>| {
             if let Some(hooks) = main
                 .resource_mut::<ActiveGraph>()

@@ -97,7 +97,7 @@ pub(super) fn build(render_app: &mut SubApp) {
 
 impl StockPasses {
     /// Forgets the last frame, and builds the schedules if they have changed.
-    pub fn begin_frame(world: &mut World, has_stock_cameras: bool) {
+    pub fn begin_frame(world: &mut World, has_stock_scenes: bool) {
         for label in [Core3d.intern(), Core2d.intern(), RenderGraph.intern()] {
             if world
                 .resource::<Schedules>()
@@ -110,7 +110,7 @@ impl StockPasses {
         }
         let mut this = world.resource_mut::<Self>();
         let drew_a_scene = this.done.values().any(|stages| stages.has(Stage::Opaque));
-        this.was_idle = !drew_a_scene && !has_stock_cameras;
+        this.was_idle = !drew_a_scene && !has_stock_scenes;
         this.done.clear();
         this.last_view = None;
         this.geometry_view = None;
