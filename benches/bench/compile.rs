@@ -17,7 +17,7 @@ pub const CASES: &[Case] = &[
     Case::new("compile-10000", |_| compile(10_000)),
 ];
 
-/// Bevy needs over 12 GiB to build one schedule of 10,000 such systems, so it gets several of this size.
+/// Bevy needs over 12 GB to build one schedule of 10,000 such systems, so it gets several of this size.
 const SCHEDULE_SIZE: usize = 1_000;
 
 /// Reads textures and makes one, of one of four sizes.
